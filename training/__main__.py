@@ -4,34 +4,24 @@ import argparse
 import importlib
 import pkgutil
 import sys
-from dataclasses import replace
 from pathlib import Path
 
-from NoduleCADLib.devices import choose_device
 from NoduleCADLib.errors import NoduleCADError
 
-from . import benchmarks, detector, rating
-from .arguments import add_data_arguments, positive
+from . import benchmarks, presets
+from .arguments import add_data_arguments, open_dataset
 
 
 def _train(arguments: argparse.Namespace) -> None:
-    trainer = detector if arguments.preset in detector.PRESETS else rating
-    given = {name: value for name in ("steps", "batch_size", "seed") if (value := getattr(arguments, name))}
-    weights = trainer.train(
-        arguments.preset,
-        replace(trainer.PRESETS[arguments.preset], **given),
-        data=arguments.data,
-        scans=arguments.scans,
-        out=arguments.out,
-        device=choose_device(arguments.device)[0],
-    )
-    print(f"Wrote {weights}")
+    weights = presets.train(arguments, open_dataset(arguments), arguments.out)
+    if presets.is_first_process():
+        print(f"Wrote {weights}")
 
 
 def _calibrate(arguments: argparse.Namespace) -> None:
     from .detector.calibration import calibrate  # needs SimpleITK, which training does not
 
-    slope, offset = calibrate(arguments.weights, arguments.data, arguments.scans)
+    slope, offset = calibrate(arguments.weights, open_dataset(arguments))
     print(f"Stored slope {slope:.3f} and offset {offset:.3f} in {arguments.weights}")
 
 
@@ -53,13 +43,9 @@ def main(argv: list[str] | None = None) -> int:
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
     train = commands.add_parser("train", help="train a preset, or go on from the checkpoint in --out")
-    train.add_argument("preset", choices=[*detector.PRESETS, *rating.PRESETS])
+    presets.add_arguments(train, presets.TRAINERS)
     add_data_arguments(train)
     train.add_argument("--out", type=Path, required=True, help="folder for weights, checkpoint and curves")
-    train.add_argument("--steps", type=positive, help="default: the preset's")
-    train.add_argument("--batch-size", type=positive, help="default: the preset's")
-    train.add_argument("--seed", type=int, default=0)
-    train.add_argument("--device", choices=["auto", "cpu", "cuda"], default="auto")
     train.set_defaults(run=_train)
 
     calibrate = commands.add_parser(

@@ -11,7 +11,7 @@ from NoduleCADLib.outline import Outliner
 from NoduleCADLib.reading import read_scan
 from NoduleCADLib.scan import Scan
 from NoduleCADLib.volume import STANDARD_AXES, Volume
-from training.data.crops import load_crops
+from training.data import Dataset
 from training.rating.clicks import click_each
 from training.rating.spheres import sphere_scan
 
@@ -119,7 +119,7 @@ def test_a_mark_on_nothing_keeps_its_place_and_size(outliner, side, level_hu):
 
 
 def test_val_nodules_are_outlined_like_the_readers(outliner, shared):
-    crops = load_crops(shared / "data", ["val"])
+    crops = Dataset.open(shared / "data").crops("val")
     clicked = click_each(outliner, crops)
     dice = [
         2

@@ -11,7 +11,7 @@ from NoduleCADLib.outline import Outliner
 from NoduleCADLib.rating import Rater
 from NoduleCADLib.rating.explanation import shapley_values
 from NoduleCADLib.scan import Scan
-from training.data.crops import load_crops
+from training.data import Dataset
 from training.rating.clicks import click_each
 from training.rating.labels import margins
 from training.rating.spheres import LUNG_HU, TISSUE_HU, sphere_scan
@@ -88,7 +88,7 @@ def test_any_outline_gets_a_finite_rating(rater, shape):
 
 
 def test_val_nodules_are_rated_like_the_readers(rater, shared):
-    clicked = click_each(Outliner(CPU), load_crops(shared / "data", ["val"]))
+    clicked = click_each(Outliner(CPU), Dataset.open(shared / "data").crops("val"))
     found = np.array([rater.rate(Scan(c.crop.hu), c.mask, c.measurements).malignancy for c in clicked])
     leaning = margins([c.crop for c in clicked])[:, QUESTIONS.index("malignant")]
     assert auc(leaning[leaning != 0] > 0, found[leaning != 0]) >= 0.93

@@ -8,8 +8,7 @@ import torch
 from NoduleCADLib.inference import Inference
 from NoduleCADLib.networks.segmenter import load_segmenter
 from training.__main__ import main
-from training.data.crops import load_crops
-from training.data.scans import load_marked, patient_folders
+from training.data import Dataset
 from training.detector.mining import mine
 from training.detector.sources import BACKGROUND, NODULE, UNKNOWN, crop_source
 from training.detector.task import segmentation_loss
@@ -18,7 +17,9 @@ from training.detector.task import segmentation_loss
 @pytest.fixture(scope="module")
 def crop(shared):
     return next(
-        c for c in load_crops(shared / "data", ["val"]) if c.patient_id.endswith("0003") and c.diameter_mm < 9
+        c
+        for c in Dataset.open(shared / "data").crops("val")
+        if c.patient_id.endswith("0003") and c.diameter_mm < 9
     )
 
 
@@ -31,17 +32,9 @@ def test_the_command_trains_weights_that_load(shared, tmp_path):
     assert all(0 < float(loss) < 20 for loss in losses)
 
 
-def test_only_patients_of_the_split_are_opened(shared, tmp_path):
-    (tmp_path / "split.csv").write_text("patient_id,split\nA,train\nB,val\nC,test\n")
-    for name in "ABCD":
-        (tmp_path / "more" / name).mkdir(parents=True)
-    assert patient_folders(tmp_path, [tmp_path / "more"], "train") == [tmp_path / "more/A"]
-    assert patient_folders(shared / "data", [], "train") == []
-
-
 def test_other_marked_findings_are_not_background(shared, crop):
     other = crop.hu.to_lps([10, 10, 10])
-    marked = np.vstack([load_marked(shared / "data")[crop.series_uid], [*other, -1]])
+    marked = np.vstack([Dataset.open(shared / "data").marked[crop.series_uid], [*other, -1]])
     source = crop_source(crop, marked, np.random.default_rng(0))
     labels = crop.hu.with_array(source.label)
     assert labels.values_at([crop.centre_lps_mm, other]).tolist() == [NODULE, UNKNOWN]

@@ -11,7 +11,8 @@ from NoduleCADLib.outline import Outliner
 from NoduleCADLib.rating import Rater
 from NoduleCADLib.scan import Scan
 from training import rating
-from training.data.crops import RATINGS, load_crops
+from training.data import Dataset
+from training.data.crops import RATINGS
 from training.rating import edicnet
 from training.rating.ensemble import calibration
 from training.rating.folds import FOLDS, patient_folds
@@ -23,17 +24,17 @@ CPU = torch.device("cpu")
 
 @pytest.fixture(scope="module")
 def crops(shared):
-    return load_crops(shared / "data", ["val"])[:20]
+    return Dataset.open(shared / "data").crops("val")[:20]
 
 
 @pytest.fixture
 def train(shared, crops, tmp_path, monkeypatch):
-    monkeypatch.setattr(rating, "load_crops", lambda data, splits: crops)
+    monkeypatch.setattr(Dataset, "crops", lambda self, split: crops)
 
     def run(preset, folder="run"):
         schedule = replace(rating.PRESETS[preset], steps=12, batch_size=4)
         return rating.train(
-            preset, schedule, data=shared / "data", scans=(), out=tmp_path / folder, device=CPU
+            preset, schedule, dataset=Dataset.open(shared / "data"), out=tmp_path / folder, device=CPU
         )
 
     return run

@@ -13,8 +13,7 @@ from scipy import ndimage
 from NoduleCADLib.pipeline import Engine
 from NoduleCADLib.scan import Scan
 
-from ..data.crops import load_crops
-from ..data.scans import load_marked
+from ..data import Dataset
 from ..detector.sources import BACKGROUND, crop_source
 
 _HALF_SLAB, _LEAST_PIXELS = 5, 20
@@ -26,9 +25,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    engine, marked = Engine(model=arguments.model), load_marked(arguments.data)
+    engine, dataset = Engine(model=arguments.model), Dataset.open(arguments.data)
+    marked = dataset.marked
     contrasts: dict[str, list[float]] = {"Plain MIP": [], "Learned projection": []}
-    for crop in load_crops(arguments.data, ["val"]):
+    for crop in dataset.crops("val"):
         hu = crop.hu.array
         middle = round(crop.hu.to_index(crop.centre_lps_mm)[0])
         slab = slice(middle - _HALF_SLAB, middle + _HALF_SLAB + 1)

@@ -16,7 +16,7 @@ from NoduleCADLib.files import write_text
 from NoduleCADLib.pipeline import Engine
 from NoduleCADLib.settings import DEFAULT_MIN_SCORE, PLANES
 
-from ..arguments import add_data_arguments
+from ..arguments import add_data_arguments, open_dataset
 from ..detector import pooled
 from ..detector.marks import ValMarks, mark_val
 from ..detector.scanners import SCANNERS
@@ -37,8 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     marks = mark_val(
         Engine(model=arguments.model),
-        arguments.data,
-        arguments.scans,
+        open_dataset(arguments),
         planes=tuple(arguments.planes),
         exhaustive=arguments.exhaustive,
         alter=SCANNERS[arguments.scanner],

@@ -22,7 +22,8 @@ from NoduleCADLib.rating.evidence import gather_evidence
 from NoduleCADLib.rating.rater import diameter_class
 from NoduleCADLib.scan import Scan
 
-from ..data.crops import Crop, load_crops
+from ..arguments import add_data_arguments, open_dataset
+from ..data.crops import Crop
 from ..rating import edicnet
 from ..rating.clicks import click_each
 from ..rating.ensemble import calibration, held_out_logits
@@ -36,7 +37,7 @@ _CPU = torch.device("cpu")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--data", type=Path, required=True, help="the data folder")
+    add_data_arguments(parser)
     parser.add_argument("--model", type=Path, help="weights of the hscnn preset; default: the shipped ones")
     parser.add_argument("--edicnet", type=Path, help="weights of the hscnn-edicnet preset, to score as well")
     parser.add_argument("--out", type=Path, help="folder for rating-calibration.png")
@@ -46,7 +47,7 @@ def run(arguments: argparse.Namespace) -> None:
     outliner, rater = Outliner(_CPU), Rater(_CPU, arguments.model)
     print(f"{outliner.identity}, {rater.identity}")
     ensemble = load_weights(arguments.model or shipped_weights(ROLE), role=ROLE, build=HscnnEnsemble).network
-    train, val = (load_crops(arguments.data, [split]) for split in ("train", "val"))
+    train, val = map(open_dataset(arguments).crops, ("train", "val"))
 
     both = [*train, *val]
     examples, leanings, labels = (

@@ -19,9 +19,10 @@ from NoduleCADLib.rating import Rater
 from NoduleCADLib.scan import Scan
 from NoduleCADLib.volume import Volume
 
-from ..arguments import add_data_arguments
-from ..data.crops import Crop, load_crops
-from ..data.scans import load_marked, load_scans, patient_folders
+from ..arguments import add_data_arguments, open_dataset
+from ..data import Dataset
+from ..data.crops import Crop
+from ..data.scans import WholeScan
 from ..rating.backgrounds import PLACES, Background
 from ..rating.clicks import Clicked, click_each
 from ..rating.contours import reader_masks
@@ -41,7 +42,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     outliner = Outliner(torch.device("cpu"), arguments.model)
-    crops = load_crops(arguments.data, ["val"])
+    dataset = open_dataset(arguments)
+    crops = dataset.crops("val")
     clicked = click_each(outliner, crops)
     rows = [
         _dice_row("anywhere", crops, clicked),
@@ -57,9 +59,9 @@ def run(arguments: argparse.Namespace) -> None:
         _against_contours(
             clicked, reader_masks(arguments.contours, arguments.data, [c.crop for c in clicked])
         )
-    _clicks_on_nothing(outliner, arguments.data, arguments.scans)
+    _clicks_on_nothing(outliner, dataset)
     _spheres(outliner)
-    _on_whole_scans(outliner, clicked, patient_folders(arguments.data, arguments.scans, "val"))
+    _on_whole_scans(outliner, clicked, dataset.scans("val"))
 
 
 def _dice(found: Volume, truth: Volume) -> float:
@@ -117,9 +119,9 @@ def _against_contours(clicked: Sequence[Clicked], masks: Sequence[Volume]) -> No
         )
 
 
-def _clicks_on_nothing(outliner: Outliner, data: Path, more: Sequence[Path]) -> None:
-    marked, rng = load_marked(data), np.random.default_rng(0)
-    places = [Background(s.hu, marked[s.series_uid], s.region) for s in load_scans(data, more, "val")]
+def _clicks_on_nothing(outliner: Outliner, dataset: Dataset) -> None:
+    marked, rng = dataset.marked, np.random.default_rng(0)
+    places = [Background(s.hu, marked[s.series_uid], s.region) for s in dataset.scans("val")]
     rows = []
     for kind in PLACES:
         refused = 0
@@ -145,15 +147,13 @@ def _spheres(outliner: Outliner) -> None:
     print_table(title, ["Slice step", *(f"{d} mm" for d in diameters_mm)], rows)
 
 
-def _on_whole_scans(outliner: Outliner, clicked: Sequence[Clicked], folders: Sequence[Path]) -> None:
+def _on_whole_scans(outliner: Outliner, clicked: Sequence[Clicked], scans: Sequence[WholeScan]) -> None:
     """The crops are resampled, so this checks that a scan's own voxels give the same. It also times them."""
-    from NoduleCADLib.reading import read_scan
-
     rater, rows, seconds = Rater(torch.device("cpu")), [], []
-    for folder in folders:
-        scan = read_scan(folder)
+    for whole in scans:
+        scan = Scan(whole.native)
         find_lungs(scan)  # needed for the side, and done once for a scan
-        for one in (one for one in clicked if one.crop.patient_id == folder.name):
+        for one in (one for one in clicked if one.crop.series_uid == whole.series_uid):
             crop = one.crop
             in_crop = rater.rate(Scan(crop.hu), one.mask, one.measurements)
             start = time.perf_counter()

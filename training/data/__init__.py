@@ -1,1 +1,5 @@
-"""Reading a data folder. Once its volumes are cached, this runs without SimpleITK."""
+"""Making and reading a data folder. A prepared or cached one is read without SimpleITK."""
+
+from .dataset import Dataset
+
+__all__ = ["Dataset"]

@@ -1,39 +1,49 @@
-"""Prepared volumes kept on disk, so that each source is decoded once and a GPU host needs no SimpleITK."""
+"""What is derived from a data folder, kept on disk so that it is worked out once.
+
+Entries appear whole or not at all, so any number of processes can share the cache.
+"""
 
 import hashlib
 import os
 from collections.abc import Callable
 from pathlib import Path
 
-import numpy as np
-from safetensors.numpy import load_file, save
+from numpy.typing import NDArray
 
-from NoduleCADLib.files import replacing
 from NoduleCADLib.version import __version__
 from NoduleCADLib.volume import Volume
 
-_MATRIX = ".index_to_lps"
+from .store import map_arrays, map_volumes, write_arrays, write_volumes
 
 
 def cache_folder() -> Path:
     return Path(os.environ.get("NODULECAD_CACHE", Path.home() / ".cache/nodulecad"))
 
 
-def cached_volumes(source: Path, prepare: Callable[[Path], dict[str, Volume]]) -> dict[str, Volume]:
-    """`prepare(source)`, remembered for this release and the content of that file or folder."""
-    digest = hashlib.sha256(f"{__version__} {prepare.__qualname__}".encode())
-    for file in sorted(source.rglob("*")) if source.is_dir() else [source]:
-        if file.is_file():
-            digest.update(file.read_bytes())
-    path = cache_folder() / f"{digest.hexdigest()[:24]}.safetensors"
+def fingerprint(source: Path) -> str:
+    """Changes when a file, or any file in a folder, does. It reads none of them."""
+    files = sorted(source.rglob("*")) if source.is_dir() else [source]
+    stats = ((file.relative_to(source.parent), file.stat()) for file in files if file.is_file())
+    # Whole seconds, which are all that some ways of copying keep.
+    listing = [(name.as_posix(), stat.st_size, int(stat.st_mtime)) for name, stat in stats]
+    return hashlib.sha256(repr(listing).encode()).hexdigest()
+
+
+def cached_volumes(key: str, make: Callable[[], dict[str, Volume]]) -> dict[str, Volume]:
+    """`make()`, remembered for this release. The key must name all that the result depends on."""
+    path = _entry(key)
     if not path.exists():
-        arrays = {}
-        for name, volume in prepare(source).items():
-            arrays[name] = np.ascontiguousarray(volume.array)
-            arrays[name + _MATRIX] = np.ascontiguousarray(volume.index_to_lps)
-        with replacing(path) as draft:
-            draft.write_bytes(save(arrays))
-    arrays = load_file(path)
-    return {
-        name: Volume(array, arrays[name + _MATRIX]) for name, array in arrays.items() if _MATRIX not in name
-    }
+        write_volumes(path, make())
+    return map_volumes(path)
+
+
+def cached_array(key: str, make: Callable[[], NDArray]) -> NDArray:
+    path = _entry(key)
+    if not path.exists():
+        write_arrays(path, {"array": make()})
+    return map_arrays(path)["array"]
+
+
+def _entry(key: str) -> Path:
+    digest = hashlib.sha256(f"{__version__} {key}".encode()).hexdigest()
+    return cache_folder() / f"{digest[:24]}.safetensors"

@@ -5,12 +5,12 @@ import tarfile
 import tempfile
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
-from NoduleCADLib.errors import InputError
 from NoduleCADLib.volume import Point, Volume, as_point
 
-from .cache import cached_volumes
+from .cache import cached_volumes, fingerprint
 
 RATINGS = (
     *("subtlety", "internalStructure", "calcification", "sphericity", "margin"),
@@ -23,7 +23,6 @@ class Crop:
     """50 mm around one nodule, at 1 mm and in the standard axes. `mask` marks that nodule alone."""
 
     name: str
-    split: str
     patient_id: str
     series_uid: str
     centre_lps_mm: Point
@@ -36,21 +35,19 @@ class Crop:
     mask: Volume
 
 
-def load_crops(data: Path, splits: Collection[str]) -> list[Crop]:
-    """The crops of these splits, less the flagged ones."""
-    index = data / "crops/index.csv"
-    if not index.is_file():
-        raise InputError(f"{data} is not a data folder: it has no crops/index.csv")
-    with index.open(encoding="utf-8", newline="") as file:
-        rows = [row for row in csv.DictReader(file) if row["split"] in splits and not row["flags"]]
+def load_crops(folder: Path, patients: Collection[str]) -> list[Crop]:
+    """The crops of these patients, less the flagged ones."""
+    with (folder / "index.csv").open(encoding="utf-8", newline="") as file:
+        rows = [row for row in csv.DictReader(file) if row["patient_id"] in patients and not row["flags"]]
     volumes: dict[str, Volume] = {}
-    for split in splits:
-        for archive in sorted(index.parent.glob(f"{split}*.tar.xz")):
-            volumes |= cached_volumes(archive, _unpack)
+    # An archive's name is only a hint of where to look first.
+    hints = tuple({row["split"] for row in rows})
+    for archive in sorted(folder.glob("*.tar.xz"), key=lambda path: (not path.name.startswith(hints), path)):
+        if not all(f"{row['crop']}_ct" in volumes for row in rows):
+            volumes |= cached_volumes(f"crops {fingerprint(archive)}", partial(_unpack, archive))
     return [
         Crop(
             name=row["crop"],
-            split=row["split"],
             patient_id=row["patient_id"],
             series_uid=row["seriesuid"],
             centre_lps_mm=as_point([row[f"coord{axis}"] for axis in "XYZ"]),

@@ -1,6 +1,5 @@
 """Training the nodule segmenter."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -8,9 +7,9 @@ import torch
 
 from NoduleCADLib.networks.blocks import channels_last
 from NoduleCADLib.networks.segmenter import Segmenter, SegmenterConfig, save_segmenter
+from NoduleCADLib.settings import PLANES
 
-from ..data.crops import load_crops
-from ..data.scans import load_marked, load_scans
+from ..data import Dataset
 from ..loop import Schedule, fit
 from .batches import Sampler
 from .sources import crop_source, scan_source
@@ -24,13 +23,19 @@ CONFIGS = {"compact": SegmenterConfig()}
 
 
 def train(
-    preset: str, schedule: Schedule, *, data: Path, scans: Sequence[Path], out: Path, device: torch.device
+    preset: str,
+    schedule: Schedule,
+    *,
+    dataset: Dataset,
+    out: Path,
+    device: torch.device,
+    planes: tuple[str, ...] = PLANES,
 ) -> Path:
-    """Fit on the `train` patients of `data` and of the `scans` folders. Returns the weight file."""
+    """Fit on the `train` patients. Returns the weight file."""
     rng = np.random.default_rng(schedule.seed)
-    crops, marked = load_crops(data, ["train"]), load_marked(data)
+    crops, marked = dataset.crops("train"), dataset.marked
     sources = [crop_source(crop, marked[crop.series_uid], rng) for crop in crops]
-    sources += [scan_source(scan, marked[scan.series_uid], rng) for scan in load_scans(data, scans, "train")]
+    sources += [scan_source(scan, marked[scan.series_uid], rng) for scan in dataset.scans("train")]
     print(f"Training on {len(crops)} nodule crops and {len(sources) - len(crops)} whole scans")
 
     torch.manual_seed(schedule.seed)

@@ -1,6 +1,5 @@
 """Turning the segmenter's raw scores into probabilities."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,20 +7,20 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import optimize, special
 
-from NoduleCADLib.evaluation import load_reference
 from NoduleCADLib.networks.segmenter import load_segmenter, save_segmenter
 from NoduleCADLib.pipeline import Engine
 from NoduleCADLib.settings import PLANES
 
+from ..data import Dataset
 from .marks import mark_val
 
 
-def calibrate(weights: Path, data: Path, scans: Sequence[Path]) -> tuple[float, float]:
+def calibrate(weights: Path, dataset: Dataset) -> tuple[float, float]:
     """Fit a slope and an offset on val patients, and store them in the weight file."""
     loaded = load_segmenter(weights)
-    marks = mark_val(Engine(model=weights), data, scans, planes=PLANES)
+    marks = mark_val(Engine(model=weights), dataset, planes=PLANES)
     # Crops hold far more nodules than as many scans would, so they are weighted down to LUNA16's rate.
-    nodules_per_scan = np.mean([len(truth.nodules) for truth in load_reference(data / "luna16").values()])
+    nodules_per_scan = np.mean([len(truth.nodules) for truth in dataset.reference.values()])
     nodule_weight = float(nodules_per_scan) * len(marks.scans) / len(marks.crops)
     hits = marks.nodule_scores[np.isfinite(marks.nodule_scores)]
     false = np.concatenate([scan.false_scores for scan in marks.scans])

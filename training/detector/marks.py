@@ -1,24 +1,22 @@
 """Running the shipped pipeline on val patients, and sorting its marks by LUNA16's rules."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
 from NoduleCADLib.errors import InputError
-from NoduleCADLib.evaluation import Match, ScanTruth, load_reference, match_marks
+from NoduleCADLib.evaluation import Match, ScanTruth, match_marks
 from NoduleCADLib.findings.model import Nodule
 from NoduleCADLib.pipeline import Engine
-from NoduleCADLib.reading import read_scan
 from NoduleCADLib.scan import Scan
 from NoduleCADLib.settings import DetectSettings
 from NoduleCADLib.volume import Volume
 
-from ..data.crops import Crop, load_crops
-from ..data.scans import patient_folders
+from ..data import Dataset
+from ..data.crops import Crop
 
 # Marks this near a crop's face see mirrored anatomy, so they are not counted.
 _FACE_VOXELS = 5
@@ -55,15 +53,14 @@ class ValMarks:
 
 def mark_val(
     engine: Engine,
-    data: Path,
-    scans: Sequence[Path],
+    dataset: Dataset,
     *,
     planes: tuple[str, ...],
     exhaustive: bool = False,
     alter: Callable[[Volume], Volume] = lambda hu: hu,
 ) -> ValMarks:
     """Every mark, however low its score. `alter` changes each image before the pipeline sees it."""
-    reference = load_reference(data / "luna16")
+    reference = dataset.reference
 
     def marked(hu: Volume, truth: ScanTruth, crop: Crop | None) -> Marked:
         settings = DetectSettings(min_score=0, lung_mask=crop is None, planes=planes, exhaustive=exhaustive)
@@ -77,17 +74,14 @@ def mark_val(
         )
         return Marked(hu, marks, match_marks(centres, scores, truth))
 
-    whole = []
-    for folder in tqdm(patient_folders(data, scans, "val"), "Scans", disable=None):
-        scan = read_scan(folder)
-        if scan.series and scan.series.uid in reference:
-            whole.append(marked(scan.hu, reference[scan.series.uid], None))
+    scans = tqdm(dataset.scans("val"), "Scans", disable=None)
+    whole = [marked(scan.native, reference[scan.series_uid], None) for scan in scans]
     if not whole:
         raise InputError(
             "No whole scan of a val patient in LUNA16 was found. Name a folder of them with --scans."
         )
 
-    crops, in_crops = load_crops(data, ["val"]), []
+    crops, in_crops = dataset.crops("val"), []
     rng = np.random.default_rng(0)
     for crop in tqdm(crops, "Crops", disable=None):
         listed = reference[crop.series_uid]

@@ -1,6 +1,5 @@
 """Training the outliner and the rating network, on `train` patients only."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +11,7 @@ from NoduleCADLib.networks.blocks import channels_last
 from NoduleCADLib.networks.weights import save_weights
 from NoduleCADLib.outline import Outliner
 
-from ..data.crops import load_crops
-from ..data.scans import load_marked, load_scans
+from ..data import Dataset
 from ..loop import Schedule, fit
 from . import edicnet, outlining
 from .ensemble import train_ensemble
@@ -31,18 +29,16 @@ HSCNN_CONFIG = {"widths": [16, 32, 32], "shared": 96, "branch": 16, "dropout": 0
 ALTERED_VARIANTS = 4
 
 
-def train(
-    preset: str, schedule: Schedule, *, data: Path, scans: Sequence[Path], out: Path, device: torch.device
-) -> Path:
+def train(preset: str, schedule: Schedule, *, dataset: Dataset, out: Path, device: torch.device) -> Path:
     """Returns the weight file. Only the outliner reads whole scans; `hscnn` uses the shipped outliner."""
-    crops = load_crops(data, ["train"])
+    crops = dataset.crops("train")
     torch.manual_seed(schedule.seed)
     config: dict[str, Any]
     network: nn.Module
     if preset == "outliner":
-        config, whole = outlining.CONFIG, load_scans(data, scans, "train")
+        config, whole = outlining.CONFIG, dataset.scans("train")
         print(f"Training on {len(crops)} nodule crops and {len(whole)} whole scans")
-        network = outlining.train_outliner(crops, load_marked(data), whole, schedule, out, device)
+        network = outlining.train_outliner(crops, dataset.marked, whole, schedule, out, device)
     elif preset == "hscnn":
         # A trial run would not live to see the altered variants, which take minutes to prepare.
         altered = min(ALTERED_VARIANTS, schedule.steps * schedule.batch_size // len(crops))

@@ -1,0 +1,53 @@
+"""Every preset by name, and the options of a training run."""
+
+import argparse
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from NoduleCADLib.devices import choose_device
+from NoduleCADLib.errors import InputError
+from NoduleCADLib.settings import PLANES
+
+from . import detector, rating
+from .arguments import positive, positive_number
+from .data import Dataset
+
+# Each has PRESETS, a Schedule by name, and `train(preset, schedule, *, dataset, out, device)`, which returns
+# the weight file.
+DETECTORS: tuple[ModuleType, ...] = (detector,)
+TRAINERS = (*DETECTORS, rating)
+
+_SCHEDULE_OPTIONS = ("steps", "batch_size", "learning_rate", "seed")
+
+
+def add_arguments(parser: argparse.ArgumentParser, trainers: Sequence[ModuleType]) -> None:
+    parser.add_argument("preset", choices=[name for trainer in trainers for name in trainer.PRESETS])
+    parser.add_argument("--steps", type=positive, help="default: the preset's")
+    parser.add_argument("--batch-size", type=positive, help="default: the preset's")
+    parser.add_argument("--learning-rate", type=positive_number, help="default: the preset's")
+    parser.add_argument("--planes", nargs="+", choices=PLANES, help="for a segmenter; default: all three")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--device", choices=["auto", "cpu", "cuda"], default="auto")
+
+
+def train(arguments: argparse.Namespace, dataset: Dataset, out: Path) -> Path:
+    """Run the preset that `add_arguments`' options describe. Only the first process need write the file."""
+    trainer = next(trainer for trainer in TRAINERS if arguments.preset in trainer.PRESETS)
+    options: dict[str, Any] = {}
+    if arguments.planes:
+        if trainer is not detector:
+            raise InputError(f"--planes is for {', '.join(detector.PRESETS)}, and not for {arguments.preset}")
+        options["planes"] = tuple(plane for plane in PLANES if plane in arguments.planes)
+    given = {name: value for name in _SCHEDULE_OPTIONS if (value := getattr(arguments, name))}
+    schedule = replace(trainer.PRESETS[arguments.preset], **given)
+    device = choose_device(arguments.device)[0]
+    return trainer.train(arguments.preset, schedule, dataset=dataset, out=out, device=device, **options)
+
+
+def is_first_process() -> bool:
+    """False in all but one of the processes that torchrun starts."""
+    return os.environ.get("RANK", "0") == "0"
