@@ -34,6 +34,11 @@ class Crop:
     hu: Volume
     mask: Volume
 
+    @property
+    def is_subsolid(self) -> bool:
+        """False where nobody rated the texture."""
+        return sum(self.ratings["texture"]) < 4 * len(self.ratings["texture"])
+
 
 def load_crops(folder: Path, patients: Collection[str]) -> list[Crop]:
     """The crops of these patients, less the flagged ones."""
