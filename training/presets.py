@@ -12,13 +12,13 @@ from NoduleCADLib.devices import choose_device
 from NoduleCADLib.errors import InputError
 from NoduleCADLib.settings import PLANES
 
-from . import detector, rating
+from . import detector, rating, retinanet
 from .arguments import positive, positive_number
 from .data import Dataset
 
 # Each has PRESETS, a Schedule by name, and `train(preset, schedule, *, dataset, out, device)`, which returns
 # the weight file.
-DETECTORS: tuple[ModuleType, ...] = (detector,)
+DETECTORS: tuple[ModuleType, ...] = (detector, retinanet)
 TRAINERS = (*DETECTORS, rating)
 
 _SCHEDULE_OPTIONS = ("steps", "batch_size", "learning_rate", "seed")

@@ -6,13 +6,12 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from safetensors import safe_open
-from safetensors.numpy import save
 
 from NoduleCADLib.evaluation.reference import radii_mm
-from NoduleCADLib.files import replacing
 from NoduleCADLib.masks import on_grid_of
 from NoduleCADLib.volume import Volume
+
+from .store import map_arrays, write_arrays
 
 THICK_SLICE_MM = 3.0
 LEAST_NODULE_MM = 5.0
@@ -62,19 +61,11 @@ def write_slices(
     boxes = np.reshape(rows, (-1, 5))
     kept = np.union1d(boxes[:, 0].astype(int), rng.permutation(depths[empty])[:EMPTY_SLICES])
     boxes[:, 0] = np.searchsorted(kept, boxes[:, 0])
-    arrays = {"hu": hu.array[kept], "spacing_mm": hu.spacing_mm[1:], "boxes": boxes}
-    with replacing(path) as draft:
-        draft.write_bytes(save({name: np.ascontiguousarray(array) for name, array in arrays.items()}))
+    write_arrays(path, {"hu": hu.array[kept], "spacing_mm": hu.spacing_mm[1:], "boxes": boxes})
 
 
-def count_slices(path: Path) -> int:
-    with safe_open(path, "np") as file:
-        return file.get_slice("hu").get_shape()[0]
-
-
-def read_slice(path: Path, index: int) -> Slice:
-    """Reads no other slice from the disk."""
-    with safe_open(path, "np") as file:
-        boxes = file.get_tensor("boxes")
-        hu = file.get_slice("hu")[index : index + 1][0]
-        return Slice(hu, file.get_tensor("spacing_mm"), boxes[boxes[:, 0] == index, 1:])
+def read_slices(path: Path) -> list[Slice]:
+    """Their pixels stay on the disk until they are used."""
+    arrays = map_arrays(path)
+    boxes = arrays["boxes"]
+    return [Slice(hu, arrays["spacing_mm"], boxes[boxes[:, 0] == i, 1:]) for i, hu in enumerate(arrays["hu"])]

@@ -1,0 +1,55 @@
+"""Training EDICNet's RetinaNet."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import torch
+
+from NoduleCADLib.networks.blocks import channels_last
+from NoduleCADLib.networks.retinanet import RetinaNet, RetinaNetConfig, save_retinanet
+
+from ..data import Dataset
+from ..data.scans import SPACING_MM
+from ..data.slices import read_slices
+from ..loop import Schedule, fit
+from .mosaics import Mosaics
+from .task import Examples, RetinaNetTask, WholeSlices
+
+PRESETS = {
+    # The paper's 50 epochs.
+    "retinanet": Schedule(steps=190_150, batch_size=2, learning_rate=1e-5, weight_decay=0.0),
+    "retinanet-tiles": Schedule(steps=6400, batch_size=2, learning_rate=1e-3, weight_decay=0.05),
+}
+CONFIGS = {
+    "retinanet": RetinaNetConfig(),
+    # No nodule needs the coarse levels, and a short run does not need wide heads.
+    "retinanet-tiles": RetinaNetConfig(
+        pixel_mm=0.625,
+        levels=(2, 4),
+        width=64,
+        least_anchor=8,
+        aspect_ratios=(1.0,),
+        matching_ious=(0.3, 0.4),
+    ),
+}
+_MOSAIC_PIXELS = {"retinanet": 640, "retinanet-tiles": 256}
+
+
+def train(preset: str, schedule: Schedule, *, dataset: Dataset, out: Path, device: torch.device) -> Path:
+    """Fit on the `train` patients. Returns the weight file."""
+    files = dataset.slice_files("train") if preset == "retinanet" else []
+    config = CONFIGS[preset] if files else replace(CONFIGS[preset], detail_mm=SPACING_MM)
+    torch.manual_seed(schedule.seed)
+    network = channels_last(RetinaNet(config, imagenet=True))
+    examples: Examples
+    if files:
+        slices = [one for file in files for one in read_slices(file)]
+        print(f"Training on {len(slices)} whole slices of {len(files)} scans")
+        examples = WholeSlices(slices, network)
+    else:
+        crops, scans = dataset.crops("train"), dataset.scans("train")
+        print(f"Training on tiles from {len(crops)} nodule crops and {len(scans)} whole scans")
+        examples = Mosaics(crops, scans, dataset.marked, config, _MOSAIC_PIXELS[preset])
+    fit(network, RetinaNetTask(examples, schedule.batch_size, device), schedule, out, device)
+    save_retinanet(out / "retinanet.safetensors", network, preset)
+    return out / "retinanet.safetensors"
