@@ -67,7 +67,7 @@ def read_table(
     lines = read_lines(path)
     try:
         delimiter, header_line, header = _find_header(lines, names)
-        rows = list(_rows(lines, delimiter, header_line, header, names))
+        rows = list(_rows(lines, delimiter, header_line, header, names, len(names)))
         has_decimal_comma = any("," in cell and "." not in cell for _, cells in rows for cell in cells[1:])
         numbers = [
             [_number(cell, line, delimiter, has_decimal_comma) for cell in cells[1:]] for line, cells in rows
@@ -75,6 +75,23 @@ def read_table(
     except (InputError, csv.Error) as error:
         raise InputError(f"{path}: {error}") from error
     return [_unguarded(cells[0]) for _, cells in rows], np.array(numbers).reshape(-1, len(number_columns))
+
+
+def read_cells(
+    path: Path, required: Sequence[str], optional: Sequence[str] = ()
+) -> list[tuple[int, dict[str, str]]]:
+    """Each row's line number and its text by column. An optional column may be blank, or absent."""
+    lines = read_lines(path)
+    try:
+        header = _find_header(lines, required)[2]
+        names = [*required, *(name for name in optional if _key(name) in header)]
+        delimiter, header_line, header = _find_header(lines, names)
+        return [
+            (line, dict.fromkeys(optional, "") | dict(zip(names, map(_unguarded, cells), strict=True)))
+            for line, cells in _rows(lines, delimiter, header_line, header, names, len(required))
+        ]
+    except (InputError, csv.Error) as error:
+        raise InputError(f"{path}: {error}") from error
 
 
 def read_lines(path: Path) -> list[str]:
@@ -133,9 +150,9 @@ def _find_header(lines: list[str], names: Sequence[str]) -> tuple[str, int, list
 
 
 def _rows(
-    lines: list[str], delimiter: str, header_line: int, header: list[str], names: Sequence[str]
+    lines: list[str], delimiter: str, header_line: int, header: list[str], names: Sequence[str], required: int
 ) -> Iterator[tuple[int, list[str]]]:
-    """Each row's line number and its cells under `names`."""
+    """Each row's line number and its cells under `names`, of which the first `required` are not blank."""
     columns = [header.index(_key(name)) for name in names]
     reader = csv.reader(lines[header_line:], delimiter=delimiter, skipinitialspace=True)
     for row in reader:
@@ -149,7 +166,7 @@ def _rows(
                 f"quote any value that holds {delimiter!r}"
             )
         wanted = [cells[column] if column < len(cells) else "" for column in columns]
-        if not all(wanted):
+        if not all(wanted[:required]):
             raise InputError(f"line {line} has no {names[wanted.index('')]}: {delimiter.join(cells)[:80]!r}")
         yield line, wanted
 

@@ -17,8 +17,11 @@ def write_plot(
     curve: NDArray,
     band: NDArray,
     size_curves: dict[str, NDArray],
+    title: str,
 ) -> None:
     figure = Figure(figsize=(7, 5), layout="constrained")
+    if title:
+        figure.suptitle(title)
     axes = figure.subplots()
     axes.plot(rates, curve, color="black", linewidth=2, label=f"All nodules (n = {figures['nodules']})")
     axes.fill_between(rates, *band, color="black", alpha=0.12, linewidth=0, label="95% interval")

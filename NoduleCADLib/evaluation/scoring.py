@@ -3,6 +3,7 @@
 import itertools
 import json
 import math
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,14 @@ SIZE_EDGES_MM = (0, 6, 8, 15, math.inf)
 _CURVE_RATES = np.geomspace(RATES[0], RATES[-1], 121)
 
 
-def evaluate(candidates_csv: str | Path, reference_dir: str | Path, out_dir: str | Path) -> dict[str, Any]:
+def evaluate(
+    candidates_csv: str | Path,
+    reference_dir: str | Path,
+    out_dir: str | Path,
+    *,
+    size_edges_mm: Sequence[float] = SIZE_EDGES_MM,
+    title: str = "",
+) -> dict[str, Any]:
     """Write froc.json and froc.png to `out_dir`, and return what froc.json holds."""
     # Matching and the reference are used where matplotlib is not installed.
     from .plot import write_plot
@@ -44,7 +52,7 @@ def evaluate(candidates_csv: str | Path, reference_dir: str | Path, out_dir: str
         false_scores.append(marks[match.is_false, 3])
 
     by_size, size_curves = [], {}
-    for low, high in itertools.pairwise(SIZE_EDGES_MM):
+    for low, high in itertools.pairwise(size_edges_mm):
         sized = [scores[(d >= low) & (d < high)] for scores, d in zip(nodule_scores, diameters, strict=True)]
         if count := sum(map(len, sized)):
             own, size = Froc(sized, false_scores), _size_name(low, high)
@@ -66,7 +74,8 @@ def evaluate(candidates_csv: str | Path, reference_dir: str | Path, out_dir: str
         "marks_on_unlisted_scans": sum(len(m) for scan, m in candidates.items() if scan not in reference),
     }
     curve = froc.sensitivities(_CURVE_RATES)
-    write_plot(Path(out_dir, "froc.png"), figures, _CURVE_RATES, curve, interval_95(along_curve), size_curves)
+    band = interval_95(along_curve)
+    write_plot(Path(out_dir, "froc.png"), figures, _CURVE_RATES, curve, band, size_curves, title)
     write_text(Path(out_dir, "froc.json"), json.dumps(figures, indent=2) + "\n")
     return figures
 
