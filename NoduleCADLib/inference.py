@@ -1,6 +1,7 @@
 """Running the segmenter over a volume of any size."""
 
 import copy
+import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from .clusters import clusters, true_voxels
+from .errors import InputError
 from .networks.blocks import for_inference
 from .networks.segmenter import Segmenter
 from .resample import normalise
@@ -23,9 +25,11 @@ Progress = Callable[[str, float], None]
 FIRST_LOOK_THRESHOLD = 0.4
 # Voxels read around what the first look saw, and the least context that the U-Net gets beyond them.
 _MARGIN, _CONTEXT = 2, 14
-# These bound the memory: the voxels whose features are held, that pass through the 3D block at once (in
-# float32), and that pass through the U-Net at once.
-SECTION_VOXELS, BLOCK_VOXELS, UNET_PIXELS = 64_000_000, 13_000_000, 600_000
+# These bound the memory: the voxels whose features are held, the bytes of one layer of the 3D block, and the
+# values of the U-Net's first layer.
+SECTION_VOXELS, BLOCK_BYTES, UNET_VALUES = 64_000_000, 416_000_000, 9_600_000
+# Pixels on each side of a tile that are seen and not kept.
+_TILE_CONTEXT = 8
 # More than the segmenter can see in any direction.
 _FULL_CONTEXT = 64
 
@@ -41,6 +45,13 @@ class Inference:
         self.network = for_inference(copy.deepcopy(network), device, dtype)
         self.device, self.dtype = device, dtype
 
+    def trained(self, planes: Sequence[str]) -> list[str]:
+        """Those of `planes` that the segmenter can read."""
+        known = self.network.config.planes
+        if not set(planes) & set(known):
+            raise InputError(f"This segmenter reads {' and '.join(known)} slices, not {' or '.join(planes)}")
+        return [plane for plane in planes if plane in known]
+
     @torch.inference_mode()
     def features(self, hu: NDArray) -> Tensor:
         """(d, h, w, channels), each size rounded up to the network's stride."""
@@ -48,9 +59,10 @@ class Inference:
         padded = np.pad(hu, [(0, -n % stride) for n in hu.shape], mode="edge")
         ct = torch.from_numpy(padded).to(self.device)
         features = ct.new_empty((*ct.shape, self.network.config.feature_channels + 1), dtype=self.dtype)
-        for outer, inner, target in _pieces(
-            ct.shape, BLOCK_VOXELS * 4 // self.dtype.itemsize, self.network.block.reach, stride
-        ):
+        block = self.network.block
+        voxels = BLOCK_BYTES // (block.width if block else 1) // self.dtype.itemsize
+        overlap = math.ceil(self.network.reach / stride) * stride
+        for outer, inner, target in _pieces(ct.shape, voxels, overlap, stride):
             features[target] = self.network.features(normalise(ct[outer])[None].to(self.dtype))[0, inner]
         return features
 
@@ -59,23 +71,45 @@ class Inference:
         self, features: Tensor, plane: str, box: Box, context: int = _FULL_CONTEXT
     ) -> NDArray[np.float32]:
         """One plane's nodule probability inside `box`, seeing at least `context` voxels around it."""
-        axis, stride = PLANES.index(plane), self.network.stride
-        # Windows start on the stride, so that a voxel's result does not depend on which box it is read in.
-        starts = [max(0, (s.start - context) // stride * stride) for s in box]
-        window = [
-            slice(a, math.ceil((s.stop + context) / stride) * stride)
-            for a, s in zip(starts, box, strict=True)
-        ]
-        inner = [slice(s.start - a, s.stop - a) for a, s in zip(starts, box, strict=True)]
-        window[axis] = inner[axis] = slice(None)
-        seen = features[*window]
+        axis = PLANES.index(plane)
         positions = range(box[axis].start, box[axis].stop)
-        batch = max(1, UNET_PIXELS * seen.shape[axis] // math.prod(seen.shape[:3]))
-        logits = [
-            self.network(seen[None], axis, positions[i : i + batch])[0][*inner]
-            for i in range(0, len(positions), batch)
-        ]
-        return torch.cat(logits, axis).float().sigmoid_().cpu().numpy()
+        runs = [self._windows(span, n, context) for span, n in zip(box, features.shape, strict=False)]
+        runs[axis] = [(slice(None),) * 3]
+        logits = features.new_empty([span.stop - span.start for span in box], dtype=torch.float32)
+        for tile in itertools.product(*runs):
+            window, inner, target = zip(*tile, strict=True)
+            seen = features[window]
+            pixels = math.prod(seen.shape[:3]) // seen.shape[axis]
+            batch = max(1, UNET_VALUES // self.network.config.unet_widths[0] // pixels)
+            parts = [
+                self.network(seen[None], axis, positions[i : i + batch])[0][inner]
+                for i in range(0, len(positions), batch)
+            ]
+            logits[target] = torch.cat(parts, axis)
+        return logits.sigmoid_().cpu().numpy()
+
+    def _windows(self, span: slice, length: int, context: int) -> list[tuple[slice, slice, slice]]:
+        """Along one axis of a slice: what the U-Net sees, the part that is kept, and its place in `span`."""
+        stride, size = self.network.stride, self.network.config.window
+        step = size - 2 * _TILE_CONTEXT if size else span.stop - span.start
+        windows = []
+        for low in range(span.start, span.stop, step):
+            high = min(low + step, span.stop)
+            if size:
+                start = max(0, min(low - _TILE_CONTEXT, length - size))
+                stop = start + size
+            else:
+                # On the stride, so that a voxel's result does not depend on which box it is read in.
+                start = max(0, (low - context) // stride * stride)
+                stop = math.ceil((high + context) / stride) * stride
+            windows.append(
+                (
+                    slice(start, stop),
+                    slice(low - start, high - start),
+                    slice(low - span.start, high - span.start),
+                )
+            )
+        return windows
 
     def probability(
         self,
@@ -87,11 +121,13 @@ class Inference:
         least_voxels: int = 1,
         progress: Progress = no_progress,
     ) -> Volume:
-        """The mean of the planes' probabilities.
+        """The mean probability of those `planes` that the segmenter was trained on.
 
-        Unless `exhaustive`, it is left at 0 except where the first look sees a blob of `least_voxels` or
-        more that touches the mask `region`.
+        Unless `exhaustive`, a segmenter with a first look leaves it at 0 except where that sees a blob of
+        `least_voxels` or more that touches the mask `region`.
         """
+        planes = self.trained(planes)
+        exhaustive = exhaustive or not self.network.config.first_look
         shape = hu.array.shape
         mean = np.zeros(shape, np.float32)
         sections = list(_pieces(shape, SECTION_VOXELS, _FULL_CONTEXT, self.network.stride))

@@ -10,13 +10,19 @@ Network = TypeVar("Network", bound=nn.Module)
 
 
 class ConvBlock(nn.Sequential):
-    """A size-3 convolution, batch norm and ReLU, in 2 or 3 dimensions."""
+    """A convolution of size 3 or 4, batch norm and ReLU, in 2 or 3 dimensions."""
 
-    def __init__(self, dimensions: int, inputs: int, outputs: int, stride: int = 1) -> None:
+    def __init__(self, dimensions: int, inputs: int, outputs: int, stride: int = 1, size: int = 3) -> None:
         conv, norm = (nn.Conv2d, nn.BatchNorm2d) if dimensions == 2 else (nn.Conv3d, nn.BatchNorm3d)
         super().__init__(
-            conv(inputs, outputs, 3, stride, 1, bias=False), norm(outputs), nn.ReLU(inplace=True)
+            conv(inputs, outputs, size, stride, 1, bias=False), norm(outputs), nn.ReLU(inplace=True)
         )
+
+
+def conv_pair(dimensions: int, inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
+    return nn.Sequential(
+        ConvBlock(dimensions, inputs, outputs, stride), ConvBlock(dimensions, outputs, outputs)
+    )
 
 
 def channels_last(network: Network) -> Network:

@@ -6,7 +6,7 @@ from itertools import pairwise
 from torch import Tensor, nn
 from torch.nn import functional
 
-from .blocks import ConvBlock
+from .blocks import ConvBlock, conv_pair
 
 
 class UNet(nn.Module):
@@ -15,9 +15,7 @@ class UNet(nn.Module):
     def __init__(self, inputs: int, widths: Sequence[int]) -> None:
         super().__init__()
         self.stem = ConvBlock(2, inputs, widths[0])
-        self.down = nn.ModuleList(
-            nn.Sequential(ConvBlock(2, a, b, stride=2), ConvBlock(2, b, b)) for a, b in pairwise(widths)
-        )
+        self.down = nn.ModuleList(conv_pair(2, a, b, stride=2) for a, b in pairwise(widths))
         self.narrow = nn.ModuleList(nn.Conv2d(b, a, 1, bias=False) for a, b in pairwise(widths))
         self.merge = nn.ModuleList(ConvBlock(2, width, width) for width in widths[:-1])
         self.head = nn.Conv2d(widths[0], 1, 1)

@@ -35,7 +35,7 @@ def test_it_gives_the_mean_of_the_trained_network_over_three_planes(exact, colum
 
 def test_working_in_pieces_to_bound_memory_changes_nothing(exact, column, monkeypatch):
     whole = exact.probability(column, exhaustive=True).array
-    for limit in ("SECTION_VOXELS", "BLOCK_VOXELS", "UNET_PIXELS"):
+    for limit in ("SECTION_VOXELS", "BLOCK_BYTES", "UNET_VALUES"):
         monkeypatch.setattr(inference, limit, 40_000)
     np.testing.assert_allclose(exact.probability(column, exhaustive=True).array, whole, atol=1e-4)
 

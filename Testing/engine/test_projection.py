@@ -1,7 +1,8 @@
 import pytest
 import torch
 
-from NoduleCADLib.networks.projection import FeatureBlock, project
+from NoduleCADLib.networks.features import FeatureBlock
+from NoduleCADLib.networks.projection import project
 from NoduleCADLib.networks.segmenter import Segmenter, SegmenterConfig
 
 
