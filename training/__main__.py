@@ -8,13 +8,14 @@ from pathlib import Path
 
 from NoduleCADLib.errors import NoduleCADError
 
-from . import benchmarks, presets
+from . import benchmarks, download, prepare, presets, processes
 from .arguments import add_data_arguments, open_dataset
+from .luna16 import fold, join
 
 
 def _train(arguments: argparse.Namespace) -> None:
     weights = presets.train(arguments, open_dataset(arguments), arguments.out)
-    if presets.is_first_process():
+    if processes.rank() == 0:
         print(f"Wrote {weights}")
 
 
@@ -42,6 +43,13 @@ def main(argv: list[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="python -m training", description=__doc__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
+    fetch = commands.add_parser("download", help="fetch LIDC-IDRI's CT scans", description=download.__doc__)
+    download.add_arguments(fetch)
+    fetch.set_defaults(run=download.run)
+    prepare.add_commands(
+        commands.add_parser("prepare", help="make a data folder", description=prepare.__doc__)
+    )
+
     train = commands.add_parser("train", help="train a preset, or go on from the checkpoint in --out")
     presets.add_arguments(train, presets.TRAINERS)
     add_data_arguments(train)
@@ -55,6 +63,14 @@ def main(argv: list[str] | None = None) -> int:
     add_data_arguments(calibrate)
     calibrate.set_defaults(run=_calibrate)
 
+    for name, module, summary in (
+        ("fold", fold, "train and search one of LUNA16's ten folds"),
+        ("join", join, "score the folds together, beside the paper's figures"),
+    ):
+        command = commands.add_parser(name, help=summary, description=module.__doc__)
+        module.add_arguments(command)
+        command.set_defaults(run=module.run)
+
     benchmark = commands.add_parser("benchmark", help="measure accuracy or speed")
     argv = sys.argv[1:] if argv is None else argv
     # The benchmarks import more than a bare training host has.
@@ -67,6 +83,9 @@ def main(argv: list[str] | None = None) -> int:
     except (NoduleCADError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         return 1
+    except KeyboardInterrupt:
+        print("Stopped. The same command goes on from what was saved.", file=sys.stderr)
+        return 130
     return 0
 
 

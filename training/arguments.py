@@ -6,8 +6,8 @@ from pathlib import Path
 from .data import Dataset
 
 
-def add_data_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--data", type=Path, required=True, help="the data folder: crops, luna16, split.csv")
+def add_data_arguments(parser: argparse.ArgumentParser, *, split: bool = True) -> None:
+    parser.add_argument("--data", type=Path, required=True, help="the data folder, as `prepare` makes it")
     parser.add_argument(
         "--scans",
         type=Path,
@@ -16,9 +16,10 @@ def add_data_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="DIR",
         help="more whole scans: folders that hold a DICOM folder per patient, named by patient id",
     )
-    parser.add_argument(
-        "--split", type=Path, metavar="FILE", help="a patient_id,split table to use in place of split.csv"
-    )
+    if split:
+        parser.add_argument(
+            "--split", type=Path, metavar="FILE", help="a patient_id,split table to use in place of split.csv"
+        )
 
 
 def open_dataset(arguments: argparse.Namespace) -> Dataset:

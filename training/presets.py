@@ -1,7 +1,6 @@
 """Every preset by name, and the options of a training run."""
 
 import argparse
-import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -35,19 +34,19 @@ def add_arguments(parser: argparse.ArgumentParser, trainers: Sequence[ModuleType
 
 
 def train(arguments: argparse.Namespace, dataset: Dataset, out: Path) -> Path:
-    """Run the preset that `add_arguments`' options describe. Only the first process need write the file."""
+    """Run the preset that `add_arguments`' options describe. Returns its weight file."""
     trainer = next(trainer for trainer in TRAINERS if arguments.preset in trainer.PRESETS)
     options: dict[str, Any] = {}
     if arguments.planes:
         if trainer is not detector:
             raise InputError(f"--planes is for {', '.join(detector.PRESETS)}, and not for {arguments.preset}")
         options["planes"] = tuple(plane for plane in PLANES if plane in arguments.planes)
-    given = {name: value for name in _SCHEDULE_OPTIONS if (value := getattr(arguments, name))}
-    schedule = replace(trainer.PRESETS[arguments.preset], **given)
+    if not dataset.crops("train"):
+        raise InputError(f"{dataset.folder} has no nodule of a patient whose split is train")
+    schedule = replace(trainer.PRESETS[arguments.preset], **schedule_options(arguments))
     device = choose_device(arguments.device)[0]
     return trainer.train(arguments.preset, schedule, dataset=dataset, out=out, device=device, **options)
 
 
-def is_first_process() -> bool:
-    """False in all but one of the processes that torchrun starts."""
-    return os.environ.get("RANK", "0") == "0"
+def schedule_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    return {name: value for name in _SCHEDULE_OPTIONS if (value := getattr(arguments, name))}

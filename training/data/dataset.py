@@ -1,6 +1,5 @@
 """A data folder, with the split that says who is fitted and who is measured."""
 
-import csv
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -15,7 +14,8 @@ from NoduleCADLib.errors import InputError
 from NoduleCADLib.evaluation import Reference, load_reference
 
 from .crops import Crop, load_crops
-from .scans import WholeScan, dicom_scan
+from .scans import WholeScan, dicom_scan, prepared_scan
+from .tables import read_index, read_split
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,9 +34,7 @@ class Dataset:
         for parent in scans:
             if not parent.is_dir():
                 raise InputError(f"There is no folder of scans at {parent}")
-        with (split or folder / "split.csv").open(encoding="utf-8-sig", newline="") as file:
-            patients = {row["patient_id"]: row["split"] for row in csv.DictReader(file)}
-        return cls(folder, tuple(scans), MappingProxyType(patients))
+        return cls(folder, tuple(scans), MappingProxyType(read_split(split or folder / "split.csv")))
 
     def with_split(self, split: Mapping[str, str]) -> Self:
         return replace(self, split=MappingProxyType(dict(split)))
@@ -60,13 +58,21 @@ class Dataset:
 
     def scans(self, split: str) -> list[WholeScan]:
         """Only those in the reference: in any other, nodules would pass for background."""
-        scans = map(dicom_scan, self.patient_folders(split))
+        scans = [prepared_scan(self.folder / "volumes", row) for row in self._prepared(split)]
+        done = {scan.patient_id for scan in scans}
+        scans += [dicom_scan(folder) for folder in self.patient_folders(split) if folder.name not in done]
         return [scan for scan in scans if scan.series_uid in self.reference]
 
     def slice_files(self, split: str) -> list[Path]:
         """What `prepare` kept of this split's scans for the 2D detector."""
-        patients = self.patients(split)
-        return sorted(p for p in self.folder.glob("slices/*/*.safetensors") if p.parent.name in patients)
+        names = (
+            f"slices/{row['patient_id']}/{row['seriesuid']}.safetensors" for row in self._prepared(split)
+        )
+        return [self.folder / name for name in names if (self.folder / name).is_file()]
+
+    def _prepared(self, split: str) -> list[dict[str, str]]:
+        index, patients = self.folder / "volumes/index.csv", self.patients(split)
+        return [row for row in read_index(index) if row["patient_id"] in patients] if index.is_file() else []
 
     def patient_folders(self, split: str) -> list[Path]:
         """The DICOM folders that are named for a patient of this split."""

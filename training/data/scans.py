@@ -11,6 +11,7 @@ from NoduleCADLib.scan import Scan
 from NoduleCADLib.volume import Volume
 
 from .cache import cached_array, cached_volumes, fingerprint
+from .store import map_volumes
 
 # That of the compact networks.
 SPACING_MM = 1.0
@@ -44,6 +45,12 @@ def scan_volumes(scan: Scan, spacing_mm: float) -> dict[str, Volume]:
     if searched.region is None:
         raise InputError("No lungs were found")
     return {"hu": searched.hu, "region": searched.region, "native": scan.hu}
+
+
+def prepared_scan(folder: Path, row: dict[str, str]) -> WholeScan:
+    """The scan of one row of volumes/index.csv."""
+    volumes = map_volumes(folder / f"{row['seriesuid']}.safetensors")
+    return WholeScan(row["patient_id"], row["seriesuid"], key=row["digest"], **volumes)
 
 
 def dicom_scan(folder: Path) -> WholeScan:

@@ -20,7 +20,10 @@ def write_arrays(path: Path, arrays: dict[str, NDArray]) -> None:
         # Made first, as safetensors would let only its owner read it and a lab shares its data.
         draft.touch()
         mode = draft.stat().st_mode
-        save_file({name: np.ascontiguousarray(array) for name, array in arrays.items()}, draft)
+        try:
+            save_file({name: np.ascontiguousarray(array) for name, array in arrays.items()}, draft)
+        except SafetensorError as error:
+            raise OSError(f"{path} could not be written ({error})") from error
         draft.chmod(mode)
 
 
@@ -29,7 +32,7 @@ def map_arrays(path: Path) -> dict[str, NDArray]:
     try:
         return {name: tensor.numpy() for name, tensor in load_file(path).items()}
     except SafetensorError as error:
-        raise InputError(f"{path} is damaged ({error}). Delete it, so that it can be made again.") from error
+        raise InputError(f"{path} is damaged ({error}). Delete it and make it again.") from error
 
 
 def write_volumes(path: Path, volumes: dict[str, Volume]) -> None:

@@ -12,11 +12,13 @@ from NoduleCADLib.networks.weights import save_weights
 from NoduleCADLib.outline import Outliner
 
 from ..data import Dataset
+from ..data.crops import Crop
 from ..loop import Schedule, fit
 from . import edicnet, outlining
-from .ensemble import train_ensemble
+from .ensemble import train_ensemble, unlabelled_questions
 from .examples import make_examples
 from .folds import FOLDS
+from .labels import has_both_answers, margins
 
 PRESETS = {
     "outliner": Schedule(steps=14_000, batch_size=12, learning_rate=4e-3, weight_decay=0.05),
@@ -31,7 +33,11 @@ ALTERED_VARIANTS = 4
 
 def train(preset: str, schedule: Schedule, *, dataset: Dataset, out: Path, device: torch.device) -> Path:
     """Returns the weight file. Only the outliner reads whole scans; `hscnn` uses the shipped outliner."""
-    crops = dataset.crops("train")
+    crops = [crop for crop in dataset.crops("train") if crop.is_outlined]
+    if not crops:
+        raise InputError(f"{preset} needs outlined nodules. Prepare {dataset.folder} anew with --contours.")
+    if preset != "outliner" and not has_both_answers(margins(crops))[-1]:
+        raise InputError(f"{preset} needs both malignant and benign nodules among the train patients")
     torch.manual_seed(schedule.seed)
     config: dict[str, Any]
     network: nn.Module
@@ -40,10 +46,13 @@ def train(preset: str, schedule: Schedule, *, dataset: Dataset, out: Path, devic
         print(f"Training on {len(crops)} nodule crops and {len(whole)} whole scans")
         network = outlining.train_outliner(crops, dataset.marked, whole, schedule, out, device)
     elif preset == "hscnn":
+        if (patients := len({crop.patient_id for crop in crops})) < FOLDS:
+            raise InputError(f"{preset} needs nodules of {FOLDS} or more train patients, not {patients}")
         # A trial run would not live to see the altered variants, which take minutes to prepare.
         altered = min(ALTERED_VARIANTS, schedule.steps * schedule.batch_size // len(crops))
         examples = make_examples(crops, Outliner(device), altered, schedule.seed)
         config = HSCNN_CONFIG | {"figures": examples.figures.shape[-1]}
+        config |= _provenance(crops, unlabelled_questions(crops))
         network = train_ensemble(crops, examples, config, schedule, out, device)
     else:
         if schedule.batch_size < 2:
@@ -53,6 +62,15 @@ def train(preset: str, schedule: Schedule, *, dataset: Dataset, out: Path, devic
         config = edicnet.CONFIG
         network = channels_last(edicnet.EdicnetHscnn(config))
         task = edicnet.EdicnetTask(crops, edicnet.CONFIG["patch"], schedule.batch_size, device)
+        config = config | _provenance(crops, task.unlabelled)
         fit(network, task, schedule, out, device)
     save_weights(out / f"{preset}.safetensors", network, role=preset, preset=preset, config=config)
     return out / f"{preset}.safetensors"
+
+
+def _provenance(crops: list[Crop], unlabelled: list[str]) -> dict[str, Any]:
+    """What the weight file must say of labels other than LIDC-IDRI's."""
+    if unlabelled:
+        print(f"Too few labels, so not learned: {', '.join(unlabelled)}")
+    facts = {"unlabelled": unlabelled, "own_labels": any("malignant" in crop.answers for crop in crops)}
+    return {name: value for name, value in facts.items() if value}

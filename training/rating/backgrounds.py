@@ -23,7 +23,7 @@ _STEP = 4
 
 @dataclass(frozen=True, eq=False)
 class Background:
-    """A crop or a whole scan at 1 mm, with the places where no reader marked anything."""
+    """A crop or a whole scan in voxels of about 1 mm, with the places where no reader marked anything."""
 
     hu: Volume
     # (N, 4) centre in LPS mm and diameter of each marked finding.

@@ -13,13 +13,16 @@ from torch import Tensor
 from torch.nn import functional
 
 from NoduleCADLib.networks.blocks import channels_last
-from NoduleCADLib.networks.hscnn import QUESTIONS, Hscnn, HscnnEnsemble
+from NoduleCADLib.networks.hscnn import BRANCHES, QUESTIONS, ROLE, Hscnn, HscnnEnsemble
+from NoduleCADLib.networks.weights import load_weights, shipped_weights
 
 from ..data.crops import Crop
 from ..loop import Schedule, fit
 from .examples import OWN_OUTLINE, READERS_OUTLINE, Examples
 from .folds import patient_folds
 from .labels import margins, soft_labels
+
+_LEAST_OF_EACH_ANSWER = 10
 
 
 class RatingTask:
@@ -37,9 +40,12 @@ class RatingTask:
         sections = sections.flip([axis for axis in (3, 4) if rng.random() < 0.5])
         if rng.random() < 0.5:
             sections[:, :3] = sections[:, :3].transpose(3, 4).clone()
+        if not next(network.trunk.parameters()).requires_grad:
+            network.trunk.eval()  # or its batch norms would drift from what the kept branches expect
         logits = network(sections, self._examples.figures[nodules, variants].to(self._device))
         labels = self._labels[nodules].to(self._device)
-        errors = functional.binary_cross_entropy_with_logits(logits, labels, reduction="none").mean(0)
+        errors = functional.binary_cross_entropy_with_logits(logits, labels.nan_to_num(), reduction="none")
+        errors = (errors * ~labels.isnan()).mean(0)
         return {"attributes": errors[:-1].sum(), "malignancy": 2 * errors[-1]}
 
 
@@ -51,14 +57,17 @@ def train_ensemble(
     out: Path,
     device: torch.device,
 ) -> HscnnEnsemble:
+    """What `config` lists as unlabelled is not learned: it stays as the shipped network rates it."""
     torch.manual_seed(schedule.seed)
-    ensemble = channels_last(HscnnEnsemble(config))
+    kept = config.get("unlabelled", [])
+    ensemble = channels_last(_shipped_but_for(kept) if kept else HscnnEnsemble(config))
     folds = patient_folds([crop.patient_id for crop in crops])
     labels = torch.from_numpy(soft_labels(crops))
     for fold, member in enumerate(ensemble.members):
         seen = examples.of(folds != fold)
-        member.figure_mean.copy_(seen.figures.mean((0, 1)))
-        member.figure_deviation.copy_(seen.figures.std((0, 1)) + 1e-6)
+        if not kept:
+            member.figure_mean.copy_(seen.figures.mean((0, 1)))
+            member.figure_deviation.copy_(seen.figures.std((0, 1)) + 1e-6)
         task = RatingTask(seen, labels[folds != fold], schedule.batch_size, device)
         fit(
             member,
@@ -70,7 +79,7 @@ def train_ensemble(
 
     ensemble.cpu().eval()
     logits, leanings = held_out_logits(ensemble, examples, OWN_OUTLINE, folds), margins(crops)
-    for question in range(len(QUESTIONS)):
+    for question in (number for number, name in enumerate(QUESTIONS) if name not in kept):
         ensemble.slope[question], ensemble.intercept[question] = calibration(
             logits[:, question], leanings[:, question]
         )
@@ -79,6 +88,27 @@ def train_ensemble(
             examples.sections[:, OWN_OUTLINE].float(), examples.figures[:, OWN_OUTLINE]
         )
     ensemble.typical.copy_(concepts.median(0).values)
+    return ensemble
+
+
+def unlabelled_questions(crops: Sequence[Crop]) -> list[str]:
+    """Those of each branch for which a lab's labels give too little to learn from."""
+    if not any(crop.answers for crop in crops):
+        return []
+    leanings = margins(crops)
+    enough = np.minimum((leanings > 0).sum(0), (leanings < 0).sum(0)) >= _LEAST_OF_EACH_ANSWER
+    branches = (names for names in BRANCHES.values() if not all(enough[QUESTIONS.index(n)] for n in names))
+    return [name for names in branches for name in names]
+
+
+def _shipped_but_for(kept: Sequence[str]) -> HscnnEnsemble:
+    """Only the malignancy head and the labelled branches can learn. The shared layers feed the rest."""
+    ensemble = load_weights(shipped_weights(ROLE), role=ROLE, build=HscnnEnsemble).network
+    ensemble.requires_grad_(False)
+    for member in ensemble.members:
+        member.head.requires_grad_(True)
+        for branch, names in zip(member.branches, BRANCHES.values(), strict=True):
+            branch.requires_grad_(names[0] not in kept)
     return ensemble
 
 

@@ -1,4 +1,4 @@
-"""LIDC's ratings as the answers to the network's questions."""
+"""LIDC's ratings, or a lab's labels, as the answers to the network's questions."""
 
 from collections.abc import Sequence
 
@@ -26,14 +26,31 @@ RULES: dict[str, tuple[str, float, int]] = {
 # The distance from the turning point, in rating points, at which a target is 0.73. Calcification's numbers
 # are kinds and not degrees, so its targets are nearly hard.
 _SOFTNESS = dict.fromkeys(RULES, 0.7) | {"calcified": 0.1, "malignant": 0.25}
+# A lab's yes or no counts as a margin that leaves no doubt.
+_CERTAIN = 10.0
 
 
 def margins(crops: Sequence[Crop]) -> NDArray[np.float64]:
-    """(N, QUESTIONS): how far the readers' mean lies on the side of "yes". 0 means undecided."""
-    rules = [RULES[question] for question in QUESTIONS]
-    return np.array([[(np.mean(c.ratings[name]) - turn) * side for name, turn, side in rules] for c in crops])
+    """(N, QUESTIONS): how far the readers' mean lies on the side of "yes". 0 is undecided or unlabelled."""
+    return np.nan_to_num(_margins(crops))
 
 
 def soft_labels(crops: Sequence[Crop]) -> NDArray[np.float32]:
-    """Targets that keep how strongly the readers leaned, which a yes or no would throw away."""
-    return expit(margins(crops) / [_SOFTNESS[question] for question in QUESTIONS]).astype(np.float32)
+    """Targets that keep how strongly the readers leaned, which a yes or no would lose. NaN if unlabelled."""
+    return expit(_margins(crops) / [_SOFTNESS[question] for question in QUESTIONS]).astype(np.float32)
+
+
+def has_both_answers(leanings: NDArray) -> NDArray[np.bool_]:
+    """For each column of margins. Nothing can be learned of a question that has not."""
+    return np.asarray((leanings > 0).any(0) & (leanings < 0).any(0))
+
+
+def _margins(crops: Sequence[Crop]) -> NDArray[np.float64]:
+    return np.array([[_margin(crop, question) for question in QUESTIONS] for crop in crops])
+
+
+def _margin(crop: Crop, question: str) -> float:
+    if question in crop.answers:
+        return _CERTAIN if crop.answers[question] else -_CERTAIN
+    name, turn, side = RULES[question]
+    return (float(np.mean(crop.ratings[name])) - turn) * side if crop.ratings[name] else np.nan

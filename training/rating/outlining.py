@@ -16,6 +16,7 @@ from NoduleCADLib.networks.outliner import CUBE, ROLE, OutlineNetwork, fitting_v
 from NoduleCADLib.networks.weights import save_weights
 from NoduleCADLib.outline import Outliner
 from NoduleCADLib.patches import extent_mm
+from NoduleCADLib.volume import Volume
 
 from ..data.crops import Crop
 from ..data.sampling import Pose, cut_patch, random_pose, simulate_scanner
@@ -25,6 +26,10 @@ from .backgrounds import PLACES, Background, Mistake, find_mistakes
 from .lesions import add_lesion
 
 CONFIG = {"widths": [16, 32, 48]}
+# Of the cubes without a nodule, once there are mistakes to learn from.
+_MISTAKES_SHARE = 0.4
+# More scans than this share the clicks that this many would get.
+_SCANS_WORTH = 30
 
 # A cube in HU, its mask, and whether another scanner is to be simulated on it.
 _Example = tuple[Tensor, Tensor, bool]
@@ -47,7 +52,7 @@ class OutlineTask:
         self.state: dict[str, Tensor] = {}
         self._nodules = [(crop, np.argwhere(crop.mask.array), extent_mm(crop.mask)) for crop in crops]
         # Large and subsolid nodules are rare, and the hardest to outline.
-        weights = np.array([c.diameter_mm**0.5 * (1 + (np.mean(c.ratings["texture"]) < 4)) for c in crops])
+        weights = np.array([c.diameter_mm**0.5 * (1 + c.is_subsolid) for c in crops])
         self._shares = weights / weights.sum()
         self._margins, self._scans = margins, scans
         self._batch_size, self._device = batch_size, device
@@ -79,16 +84,17 @@ class OutlineTask:
 
     def _nodule(self, rng: np.random.Generator) -> _Example:
         crop, voxels, extent = self._nodules[rng.choice(len(self._nodules), p=self._shares)]
-        voxel_mm = fitting_voxel_mm(extent)
+        voxel_mm, spacing_mm = fitting_voxel_mm(extent), _spacing_mm(crop.hu)
         if rng.random() < 0.5:
-            centre = voxels.mean(0) + rng.normal(0, 0.6 * voxel_mm, 3)
+            centre = voxels.mean(0) + rng.normal(0, 0.6 * voxel_mm / spacing_mm, 3)
         else:
-            centre = voxels[rng.integers(len(voxels))] + rng.normal(0, 0.9, 3)
+            centre = voxels[rng.integers(len(voxels))] + rng.normal(0, 0.9 / spacing_mm, 3)
             voxel_mm = rng.choice([1.0, voxel_mm])
         altered = self._altered(rng)
-        pose = _pose(rng, voxel_mm)
+        pose = _pose(rng, voxel_mm / spacing_mm)
         if not altered:
-            pose = Pose(angle=int(rng.integers(4)) * np.pi / 2, zoom=(1 / voxel_mm,) * 3, flips=pose.flips)
+            zoom = spacing_mm / voxel_mm
+            pose = Pose(angle=int(rng.integers(4)) * np.pi / 2, zoom=(zoom,) * 3, flips=pose.flips)
         if pose.zoom == (1, 1, 1):
             centre = np.rint(centre)
         return (
@@ -103,7 +109,11 @@ class OutlineTask:
         return *add_lesion(*self._spot(rng, "lung"), rng), True
 
     def _nothing(self, rng: np.random.Generator) -> _Example:
-        cube, _ = self._spot(rng, rng.choice(PLACES, p=[0.15, 0.3, 0.25, 0.3]))
+        if self._mistakes and rng.random() < _MISTAKES_SHARE:
+            mistake = self._mistakes[int(rng.integers(len(self._mistakes)))]
+            cube = _cube(mistake.source.hu, mistake.index, mistake.voxel_mm, rng)
+        else:
+            cube, _ = self._spot(rng, rng.choice(PLACES, p=[0.15, 0.3, 0.25, 0.3]))
         return cube, torch.zeros_like(cube), self._altered(rng)
 
     def _spot(self, rng: np.random.Generator, kind: str) -> tuple[Tensor, float]:
@@ -116,12 +126,22 @@ class OutlineTask:
             if centre is not None:
                 break
         voxel_mm = float(rng.choice([1.0, 2.0, 3.0, 4.0], p=[0.3, 0.3, 0.15, 0.25])) if whole else 1.0
-        return cut_patch(source.hu.array, centre, CUBE, _pose(rng, voxel_mm), mirror=True), voxel_mm
+        return _cube(source.hu, centre, voxel_mm, rng), voxel_mm
 
 
-def _pose(rng: np.random.Generator, voxel_mm: float) -> Pose:
+def _spacing_mm(hu: Volume) -> float:
+    """Rounded, since a header's 1 mm may not be exactly that and would then be interpolated."""
+    return round(float(hu.spacing_mm.mean()), 4)
+
+
+def _cube(hu: Volume, centre: NDArray, voxel_mm: float, rng: np.random.Generator) -> Tensor:
+    return cut_patch(hu.array, centre, CUBE, _pose(rng, voxel_mm / _spacing_mm(hu)), mirror=True)
+
+
+def _pose(rng: np.random.Generator, step: float) -> Pose:
+    """For a cube whose voxels are `step` times as wide as the source's."""
     pose = random_pose(rng, (0.85, 1.18))
-    a, b, c = (zoom / voxel_mm for zoom in pose.zoom)
+    a, b, c = (zoom / step for zoom in pose.zoom)
     return replace(pose, zoom=(a, b, c))
 
 
@@ -147,7 +167,8 @@ def train_outliner(
     save_weights(draft, network, role=ROLE, preset=ROLE, config=CONFIG)
     outliner, rng = Outliner(device, draft), np.random.default_rng(schedule.seed)
     # The search for mistakes is kept in proportion to the run.
-    mistakes = find_mistakes(outliner, scans, schedule.steps // 50, rng)
+    clicks_each = schedule.steps // 50 * min(len(scans), _SCANS_WORTH) // max(len(scans), 1)
+    mistakes = find_mistakes(outliner, scans, clicks_each, rng)
     mistakes += find_mistakes(outliner, margins, schedule.steps // 7000, rng)
     print(f"The first run outlines {len(mistakes)} places that no reader marked")
     finish = replace(

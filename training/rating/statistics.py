@@ -36,8 +36,9 @@ def with_interval(
     return f"{statistic(*arrays):.{digits}f} ({low:.{digits}f} to {high:.{digits}f})"
 
 
+def markdown_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
+    return "\n".join(f"| {' | '.join(map(str, row))} |" for row in (header, ["---"] * len(header), *rows))
+
+
 def print_table(title: str, header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
-    """In Markdown, as the documentation has it."""
-    print(f"\n{title}\n")
-    for row in (header, ["---"] * len(header), *rows):
-        print("| " + " | ".join(map(str, row)) + " |")
+    print(f"\n{title}\n\n{markdown_table(header, rows)}")
