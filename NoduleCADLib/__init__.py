@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from .errors import DeviceError, InputError, NoduleCADError, NothingToOutlineError
+from .errors import DeviceError, InputError, MissingExtraError, NoduleCADError, NothingToOutlineError
 from .version import __version__
 
 if TYPE_CHECKING:
@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 __all__ = [
     "DeviceError",
     "InputError",
+    "MissingExtraError",
     "NoduleCADError",
     "NothingToOutlineError",
     "__version__",

@@ -1,7 +1,7 @@
 """NoduleCAD from Python."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import TypeAlias
 
@@ -9,12 +9,15 @@ import SimpleITK as sitk
 
 from .exports.results import write_results
 from .findings.model import Result
-from .pipeline import Engine
+from .networks.weights import JOBS
+from .pipeline import CHARACTERIZING, Engine
 from .reading import read_scan, scan_from_image
 from .scan import Scan
 from .settings import DEFAULT_MIN_SCORE, PLANES, DetectSettings
 
 ScanSource: TypeAlias = str | Path | sitk.Image
+# A weight file or several, each of which takes the place of the shipped weights for its own job.
+Model: TypeAlias = str | Path | Sequence[str | Path] | None
 
 
 def detect(
@@ -27,7 +30,7 @@ def detect(
     exhaustive: bool = False,
     series_uid: str | None = None,
     device: str = "auto",
-    model: str | Path | None = None,
+    model: Model = None,
 ) -> Result:
     """Find, measure and rate the nodules of a DICOM folder, a volume file or a SimpleITK image in HU.
 
@@ -37,9 +40,7 @@ def detect(
         min_score=min_score, lung_mask=lung_mask, planes=tuple(planes), exhaustive=exhaustive
     )
     read = _read(scan, series_uid)
-    # A file that the user names may have changed since the last call, so only the shipped networks are kept.
-    engine = Engine(device=device, model=Path(model)) if model else _shipped_engine(device)
-    return _written(out, read, engine.detect(read, settings))
+    return _written(out, read, _engine(device, model, JOBS).detect(read, settings))
 
 
 def characterize(
@@ -49,10 +50,19 @@ def characterize(
     out: str | Path | None = None,
     series_uid: str | None = None,
     device: str = "auto",
+    model: Model = None,
 ) -> Result:
     """Outline, measure and rate the nodule at one point. Raises NothingToOutlineError if there is none."""
     read = _read(scan, series_uid)
-    return _written(out, read, _shipped_engine(device).characterize_at(read, at_lps_mm))
+    return _written(out, read, _engine(device, model, CHARACTERIZING).characterize_at(read, at_lps_mm))
+
+
+def _engine(device: str, model: Model, jobs: Collection[str]) -> Engine:
+    # A file that the user names may have changed since the last call, so only the shipped networks are kept.
+    if not model:
+        return _shipped_engine(device)
+    files = [model] if isinstance(model, str | Path) else model
+    return Engine(device=device, model=[Path(file) for file in files], jobs=jobs)
 
 
 @functools.cache

@@ -15,3 +15,7 @@ class NothingToOutlineError(NoduleCADError):
 
 class DeviceError(NoduleCADError):
     """The requested compute device cannot be used."""
+
+
+class MissingExtraError(NoduleCADError):
+    """A model needs the packages of the `papers` extra, and they cannot be imported."""

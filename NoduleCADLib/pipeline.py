@@ -1,26 +1,24 @@
 """The one pipeline behind Slicer, the command line, the Python API and the benchmarks."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Concatenate, ParamSpec, TypeVar
 
 import torch
 from numpy.typing import ArrayLike
 
-from .activations import Activations, features_of
-from .candidates import MASS_SCORE
-from .devices import choose_device, fast_dtype
+from .activations import Activations
+from .detectors import load_detector
+from .devices import choose_device
 from .findings.model import Findings, Nodule, Result
-from .inference import Inference, Progress, no_progress
+from .inference import Progress, no_progress
 from .masks import centre_of, holds, on_grid_of
 from .measure import measure
-from .networks.segmenter import load_segmenter
+from .networks.weights import JOBS, by_job
 from .outline import Outliner
-from .rating import Rater
+from .rating import load_rater
 from .scan import Scan
-from .search import search
-from .searched import Searched, searched_part
 from .settings import DetectSettings
 from .volume import Box, Point, Volume
 
@@ -28,11 +26,8 @@ Arguments = ParamSpec("Arguments")
 T = TypeVar("T")
 
 _DEFAULTS = DetectSettings()
-_NO_LUNG_MASK_NOTE = "The whole image was searched, not only the lungs, so marks may lie outside them."
-_MASS_NOTE = (
-    "The detector saw an opacity larger than any nodule: a mass, consolidation or collapse. It cannot tell "
-    f"these apart, so it scores such a mark {MASS_SCORE} at most."
-)
+# The jobs of an engine that only outlines and rates.
+CHARACTERIZING = ("outliner", "rater")
 
 
 def _on_cpu_if_gpu_is_full(
@@ -52,15 +47,23 @@ def _on_cpu_if_gpu_is_full(
 class Engine:
     """Holds the networks, so that each scan after the first starts at once."""
 
-    def __init__(self, *, device: str = "auto", model: Path | None = None) -> None:
-        self._segmenter = load_segmenter(model)
+    def __init__(
+        self,
+        *,
+        device: str = "auto",
+        model: Path | Sequence[Path] | None = None,
+        jobs: Collection[str] = JOBS,
+    ) -> None:
+        """Each file of `model` replaces the shipped weights for its job, which must be in `jobs`."""
+        self._weights = by_job([model] if isinstance(model, Path) else model or (), jobs)
         self._use(*choose_device(device))
 
     def _use(self, device: torch.device, note: str | None) -> None:
         self.device = device
         self._device_notes = (note,) if note else ()
-        self._inference = Inference(self._segmenter.network, device, fast_dtype(device))
-        self._outliner, self._rater = Outliner(device), Rater(device)
+        self._detector = load_detector(self._weights.get("detector"), device)
+        self._outliner = Outliner(device, self._weights.get("outliner"))
+        self._rater = load_rater(self._weights.get("rater"), device)
 
     @property
     def device_name(self) -> str:
@@ -70,10 +73,15 @@ class Engine:
     def models(self) -> dict[str, str]:
         """Each network's preset and digest, by role."""
         return {
-            "segmenter": self._segmenter.identity,
+            self._detector.role: self._detector.identity,
             "outliner": self._outliner.identity,
-            "hscnn": self._rater.identity,
+            **self._rater.models,
         }
+
+    @property
+    def absent_layers(self) -> Mapping[str, str]:
+        """What this detector cannot show: "learned", a plane or "mean" -> a sentence on why."""
+        return self._detector.absent_layers
 
     @_on_cpu_if_gpu_is_full
     def detect(
@@ -82,30 +90,26 @@ class Engine:
         """The scan's nodules, ranked by evidence and numbered from 1."""
         report = progress or no_progress
         report("Finding the lungs", 0.0)
-        searched = self._searched(scan, lung_mask=settings.lung_mask)
-        network = self._segmenter.network
-        inference = Inference(network, self.device, torch.float32) if settings.exhaustive else self._inference
-        candidates = search(
-            inference,
-            searched.hu,
-            searched.region,
-            settings,
-            lambda stage, share: report(stage, 0.1 + 0.7 * share),
+        marks, notes = self._detector.marks(
+            scan, settings, lambda stage, share: report(stage, 0.1 + 0.7 * share)
         )
+        # A mark under the least score still takes in the pieces that rank below it, as it would if listed.
+        while marks and marks[-1].score < settings.min_score:
+            marks.pop()
+        outlines: list[Volume] = []
         nodules: list[Nodule] = []
         masks: dict[int, Volume] = {}
-        calibration = network.config.calibration
-        listed = [(c, score) for c in candidates if (score := c.score(calibration)) >= settings.min_score]
-        for done, (candidate, score) in enumerate(listed):
-            report("Measuring and rating", 0.8 + 0.2 * done / len(listed))
-            # The segmenter may see a large or hollow nodule as several pieces.
-            if not any(holds(mask, candidate.centre_lps_mm) for mask in masks.values()):
-                number = len(nodules) + 1
-                masks[number] = self._outliner.refine(scan, candidate.mask)
-                nodules.append(self._describe(scan, masks[number], number, candidate.centre_lps_mm, score))
-        notes = searched.notes if settings.lung_mask else (_NO_LUNG_MASK_NOTE,)
-        if any(candidate.is_mass for candidate in candidates):
-            notes += (_MASS_NOTE,)
+        for done, mark in enumerate(marks):
+            report("Measuring and rating", 0.8 + 0.2 * done / len(marks))
+            # The detector may see a large or hollow nodule as several pieces.
+            if not any(holds(outline, mark.centre_lps_mm) for outline in outlines):
+                outlines.append(self._outliner.refine(scan, mark.mask))
+                if mark.score >= settings.min_score:
+                    number = len(nodules) + 1
+                    masks[number] = outlines[-1]
+                    nodules.append(
+                        self._describe(scan, masks[number], number, mark.centre_lps_mm, mark.score)
+                    )
         return Result(self._findings(scan, nodules, notes, settings.min_score), masks)
 
     @_on_cpu_if_gpu_is_full
@@ -129,17 +133,12 @@ class Engine:
     ) -> Activations:
         """The segmenter's features and probabilities over every slice of the searched part."""
         (progress or no_progress)("Computing 3D features", 0.0)
-        return Activations(self._inference, self._searched(scan, lung_mask=lung_mask).hu)
+        return self._detector.activations(scan, lung_mask=lung_mask)
 
     @_on_cpu_if_gpu_is_full
     def features(self, scan: Scan, box: Box) -> tuple[Volume, ...]:
-        """The learned features over one box of `scan.hu`. The first shows nodules best."""
-        return features_of(self._inference, scan.hu, box)
-
-    def _searched(self, scan: Scan, *, lung_mask: bool) -> Searched:
-        return searched_part(
-            scan, self._segmenter.network.config.spacing_mm, lung_mask=lung_mask, device=self.device
-        )
+        """The learned features over one box of `scan.hu`, if the model has any. The clearest is first."""
+        return self._detector.features(scan, box)
 
     def _picked(self, scan: Scan, mask: Volume) -> Result:
         nodule = self._describe(scan, mask, 1, centre_of(mask), None)
@@ -156,7 +155,7 @@ class Engine:
         return Findings(
             nodules=tuple(nodules),
             min_score=min_score,
-            notes=(*scan.notes, *notes, *self._device_notes),
+            notes=(*scan.notes, *notes, *self._rater.notes, *self._device_notes),
             series_number=scan.series.number if scan.series else None,
             models=self.models,
         )

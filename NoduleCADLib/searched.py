@@ -1,4 +1,4 @@
-"""The part of a scan that the segmenter reads. Detection and training prepare it in the same way."""
+"""The part of a scan that the detector reads. Detection and training prepare it in the same way."""
 
 from dataclasses import dataclass
 
@@ -11,6 +11,9 @@ from .volume import Volume, bounding_box
 
 # Keeps the edge of the networks' input away from a nodule at the edge of the region.
 _MARGIN_MM = 4.0
+_WHOLE_IMAGE_NOTES: tuple[str, ...] = (
+    "The whole image was searched, not only the lungs, so marks may lie outside them.",
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,11 +25,12 @@ class Searched:
 
 
 def searched_part(
-    scan: Scan, spacing_mm: float, *, lung_mask: bool, device: torch.device | None = None
+    scan: Scan, spacing_mm: float | None, *, lung_mask: bool, device: torch.device | None = None
 ) -> Searched:
-    if not lung_mask:
-        return Searched(resample(scan.hu, spacing_mm, device), None, ())
-    lungs = find_lungs(scan)
-    region = lungs.search_region
-    box = scan.hu.box_around(region.crop(bounding_box(region.array)).corners_lps_mm(), _MARGIN_MM)
-    return Searched(resample(scan.hu.crop(box), spacing_mm, device), region, lungs.notes)
+    """In cubic voxels of `spacing_mm`, or without it in the scan's own."""
+    hu, region, notes = scan.hu, None, _WHOLE_IMAGE_NOTES
+    if lung_mask:
+        lungs = find_lungs(scan)
+        region, notes = lungs.search_region, lungs.notes
+        hu = hu.crop(hu.box_around(region.crop(bounding_box(region.array)).corners_lps_mm(), _MARGIN_MM))
+    return Searched(resample(hu, spacing_mm, device) if spacing_mm else hu, region, notes)

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import tomllib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -62,11 +63,16 @@ def register_sample(name: str, load: Callable[[], object]) -> None:
     )
 
 
-def missing_requirements() -> list[Any]:
-    """The engine's requirements that Slicer's Python does not meet."""
+def missing_requirements(*, extra: bool) -> list[Any]:
+    """The engine's requirements that Slicer's Python does not meet, with those of `papers` on request."""
     import slicer.packaging
+    from packaging.requirements import Requirement
 
-    requirements = slicer.packaging.load_pyproject_dependencies(ROOT / "pyproject.toml")
+    project = ROOT / "pyproject.toml"
+    requirements = slicer.packaging.load_pyproject_dependencies(project)
+    if extra:
+        extras = tomllib.loads(project.read_text("utf-8"))["project"]["optional-dependencies"]
+        requirements += map(Requirement, extras["papers"])
     return [requirement for requirement in requirements if not slicer.packaging.pip_check(requirement)]
 
 

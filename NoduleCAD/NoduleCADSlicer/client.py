@@ -40,6 +40,10 @@ class EngineClient:
     ):
         self.preferences = preferences
         self.device_name: str | None = None
+        # The engine's own, once it has started with these preferences.
+        self.absent_layers: dict[str, str] = {}
+        # Whether a chosen model could not start for want of the `papers` extra.
+        self.lacks_extra = False
         self.stage, self.share = "", 0.0
         self._on_change, self._on_failure = on_change, on_failure
         self._process: EngineProcess | None = None
@@ -75,6 +79,11 @@ class EngineClient:
         if process:
             process.stop()
 
+    def use(self, preferences: Preferences) -> None:
+        self.stop()
+        self.preferences, self.device_name = preferences, None
+        self.absent_layers, self.lacks_extra = {}, False
+
     def wait(self, timeout_s: float) -> None:
         deadline = time.monotonic() + timeout_s
         while self._process and self._running:
@@ -97,11 +106,11 @@ class EngineClient:
         self._running, self.stage, self.share = job, job.stage, 0.0
 
     def _start_job(self) -> Job:
-        def started(device_name: str) -> None:
-            self.device_name = device_name
+        def started(reply: Message) -> None:
+            self.device_name, self.absent_layers = reply["device_name"], reply["absent_layers"]
 
-        self.device_name = None
-        arguments = {"device": self.preferences.device, "model": self.preferences.model or None}
+        self.device_name, self.lacks_extra = None, False
+        arguments = {"device": self.preferences.device, "models": self.preferences.models}
         return Job("start", "Starting the engine", lambda: arguments, started)
 
     def _open_job(self, scan: ScanSource) -> Job:
@@ -125,6 +134,7 @@ class EngineClient:
         if "error" in message:
             if job.call == "start":
                 self.stop()
+                self.lacks_extra = "lacks_extra" in message
             elif job.call != "open":
                 # The jobs that wait do not depend on this one, except an export on a new measurement.
                 self._waiting = [j for j in self._waiting if j.call != "export"]

@@ -40,7 +40,7 @@ class Comparison:
     def __init__(self, client: EngineClient, on_change: Callable[[], None]) -> None:
         self.display = Display()
         # Known once the engine has sent a learned projection.
-        self.channel_count, self.best_channel = 0, 0
+        self.channel_count, self.best_channel, self.best_is_trained = 0, 0, False
         self._client, self._on_change = client, on_change
         self._case: Case | None = None
         self._layers = Layers()
@@ -65,13 +65,19 @@ class Comparison:
         self.show(side_by_side=False, overlay=None, channel=None)
         self._layers.clear()
         self._asked.clear()
-        self.channel_count = 0
+        self.channel_count, self.best_is_trained = 0, False
 
     def forget_requests(self) -> None:
         """After a failure, leave no view waiting for a layer that will not come."""
         self._asked.clear()
         if any(self._layers.get(name, wanted) is None for name, wanted in self.display.requests().items()):
             self.reset()
+
+    @property
+    def notice(self) -> str:
+        """A sentence if the model has nothing to show where the reader asked for it."""
+        wanted = (self.display.overlay or "", "learned" if self.display.side_by_side else "")
+        return next(filter(None, map(self._client.absent_layers.get, wanted)), "")
 
     def leading_views(self) -> list[Any]:
         return [self._side_by_side.slices[0]] if self._side_by_side else []
@@ -83,13 +89,16 @@ class Comparison:
                 self._client.submit(self._job(case, name, arguments))
 
     def _job(self, case: Case, name: str, arguments: Message) -> Job:
-        def done(reply: Message) -> None:
+        def done(reply: Message | None) -> None:
+            if reply is None:
+                return self._arrange(case)
             volume = take_volume(reply["volume"], self._client.folder)
             views.set_lung_window(case.source.node, keep_readers=True)
             if name == "learned":
                 self.channel_count, self.best_channel = reply["channel_count"], reply["best_channel"]
+                self.best_is_trained = reply["best_is_trained"]
             self._layers.put(name, arguments, volume, reply["window"], case.record)
-            self._arrange(case)
+            return self._arrange(case)
 
         return Job(name, "Projecting", lambda: arguments, done, case.record, key=name)
 
@@ -101,6 +110,7 @@ class Comparison:
             if self._side_by_side is None:
                 self._side_by_side = SideBySide(display.plane, lambda plane: self.show(plane=plane))
             self._side_by_side.show(display.plane, (ct, ready["mip"], ready["learned"]))
+            self._side_by_side.label_learned(absent="learned" in self._client.absent_layers)
         elif self._side_by_side:
             self._side_by_side.close()
             self._side_by_side = None

@@ -17,13 +17,13 @@ from . import application
 _USE_ANOTHER = "Under Settings, choose another Python for the engine."
 
 
-def missing() -> list[str]:
-    return [requirement.name for requirement in application.missing_requirements()]
+def missing(*, extra: bool) -> list[str]:
+    return [requirement.name for requirement in application.missing_requirements(extra=extra)]
 
 
-def install() -> None:
-    """Each step asks the user, and a refusal ends the installation."""
-    wanted = {requirement.name: requirement for requirement in application.missing_requirements()}
+def install(*, extra: bool) -> None:
+    """Each step asks the user, and a refusal ends the installation. `extra` adds the `papers` extra."""
+    wanted = {requirement.name: requirement for requirement in application.missing_requirements(extra=extra)}
     present = _installed()
     for name, requirement in wanted.items():
         if name.lower() in present:

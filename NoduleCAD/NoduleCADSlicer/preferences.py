@@ -10,8 +10,16 @@ class Preferences:
     # Empty for Slicer's own.
     python: str = ""
     device: str = "auto"
-    # A weight file; empty for the shipped weights.
+    # Weight files for the detector, the outliner and the rater. Empty for the shipped weights.
     model: str = ""
+    outliner: str = ""
+    rater: str = ""
+
+    @property
+    def models(self) -> dict[str, str]:
+        """The chosen files by job."""
+        files = {"detector": self.model, "outliner": self.outliner, "rater": self.rater}
+        return {job: file for job, file in files.items() if file}
 
     @classmethod
     def load(cls) -> "Preferences":

@@ -80,8 +80,7 @@ class Workstation:
     def set_preferences(self, preferences: Preferences) -> None:
         preferences.save()
         self.comparison.reset()
-        self.client.stop()
-        self.client.preferences, self.client.device_name = preferences, None
+        self.client.use(preferences)
         self.tell("")
 
     def start_engine(self) -> None:

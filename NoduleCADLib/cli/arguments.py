@@ -32,9 +32,6 @@ def parse(argv: list[str]) -> argparse.Namespace:
     )
     detect.add_argument("--planes", nargs="+", choices=PLANES, default=PLANES, help="default: all three")
     detect.add_argument("--exhaustive", action="store_true", help="read every slice in float32 (slower)")
-    detect.add_argument(
-        "--model", type=Path, metavar="FILE", help="segmenter weights other than the shipped ones"
-    )
     detect.add_argument("--report", action="store_true", help="also write report.pdf and nodules.csv")
     detect.add_argument(
         "--dicom", action="store_true", help="also write seg.dcm and sr.dcm (DICOM scans only)"
@@ -66,6 +63,14 @@ def parse(argv: list[str]) -> argparse.Namespace:
     for command in (detect, characterize):
         command.add_argument(
             "--series", metavar="UID", help="the DICOM series (default: the thinnest axial one)"
+        )
+        command.add_argument(
+            "--model",
+            type=Path,
+            action="append",
+            default=[],
+            metavar="FILE",
+            help="trained weights in place of the shipped ones; may be repeated, as each file knows its job",
         )
     for command in (detect, characterize, demo):
         command.add_argument("--device", choices=("auto", "cpu", "cuda"), default="auto")

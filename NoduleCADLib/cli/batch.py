@@ -1,5 +1,6 @@
 """Working through many scans, reading each while the one before it is processed."""
 
+import argparse
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -19,18 +20,17 @@ if TYPE_CHECKING:
 Job = Callable[["Engine", Path, Scan, "Progress"], None]
 
 
-def run_batch(
-    paths: Sequence[Path], job: Job, *, series_uid: str | None, device: str, model: Path | None
-) -> bool:
+def run_batch(paths: Sequence[Path], job: Job, arguments: argparse.Namespace) -> bool:
     """A scan that fails gets one line and does not stop the others. Returns whether all succeeded."""
-    succeeded = True
+    succeeded, series_uid = True, arguments.series
     bar = tqdm(total=len(paths), disable=None, leave=False, bar_format="{percentage:3.0f}%|{bar:25}| {desc}")
     with ThreadPoolExecutor(1) as reader, bar:
         upcoming = reader.submit(read_scan, paths[0], series_uid=series_uid)
         # Importing torch takes longer than reading a scan, so the two run side by side.
-        from ..pipeline import Engine
+        from ..pipeline import CHARACTERIZING, JOBS, Engine
 
-        engine = Engine(device=device, model=model)
+        jobs = JOBS if arguments.command == "detect" else CHARACTERIZING
+        engine = Engine(device=arguments.device, model=arguments.model, jobs=jobs)
         for done, path in enumerate(paths):
             reading = upcoming
             if done + 1 < len(paths):

@@ -47,7 +47,7 @@ def run(arguments: argparse.Namespace) -> bool:
         if failures:
             raise NothingToOutlineError("; ".join(failures))
 
-    return run_batch(list(points), job, series_uid=arguments.series, device=arguments.device, model=None)
+    return run_batch(list(points), job, arguments)
 
 
 def _joined(found: dict[int, Result], failures: list[str]) -> Result:

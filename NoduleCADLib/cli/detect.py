@@ -61,9 +61,7 @@ def run(arguments: argparse.Namespace) -> bool:
         show_findings(replace(findings, notes=(*findings.notes, *messages)), folder.path, reused=reused)
 
     try:
-        return run_batch(
-            arguments.scans, job, series_uid=arguments.series, device=arguments.device, model=arguments.model
-        )
+        return run_batch(arguments.scans, job, arguments)
     finally:
         _write_candidates(arguments.out / "candidates.csv", folders)
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 PDF_FILE, TABLE_FILE, SEG_FILE, SR_FILE = FILES = ("report.pdf", "nodules.csv", "seg.dcm", "sr.dcm")
 
-# `Engine.features`: the learned features over one box of a scan, the clearest first.
+# `Engine.features`: the learned features over one box of a scan, the clearest first. There may be none.
 Features = Callable[[Scan, Box], tuple[Volume, ...]]
 
 

@@ -16,6 +16,12 @@ ATTRIBUTES: dict[str, tuple[str, ...]] = {
     "sphericity": ("round", "elongated"),
     "subtlety": ("obvious", "subtle"),
 }
+# What EDICNet's own HSCNN says besides, if it rated the nodule. The classes are in the paper's coding.
+EDICNET_ATTRIBUTES: dict[str, tuple[str, ...]] = {
+    "edicnet_diameter": ATTRIBUTES["diameter"],
+    "edicnet_consistency": ("subsolid", "solid"),
+    "edicnet_margin": ("smooth", "not_smooth"),
+}
 MALIGNANCY_LABEL = "Malignancy rating (learned from radiologists' suspicion, not from pathology)"
 
 
@@ -44,5 +50,5 @@ class Rating:
     malignancy: float
     # Attribute -> class -> probability, with the names of ATTRIBUTES.
     attributes: dict[str, dict[str, float]]
-    # Attribute -> how far it moves `malignancy` from a typical nodule's, from -1 to 1.
+    # Attribute -> how far it moves `malignancy` from a typical nodule's, from -1 to 1. Empty if unknown.
     explanation: dict[str, float]

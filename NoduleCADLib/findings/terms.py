@@ -2,6 +2,7 @@
 
 import math
 
+from .description import EDICNET_ATTRIBUTES
 from .model import Nodule
 
 ATTRIBUTE_NAMES = {
@@ -29,6 +30,9 @@ CLASS_NAMES = {
     "elongated": "Elongated",
     "obvious": "Obvious",
     "subtle": "Subtle",
+    "subsolid": "Subsolid",
+    "smooth": "Smooth",
+    "not_smooth": "Not smooth",
 }
 LOBE_NAMES = {
     "right_upper": "Right upper lobe",
@@ -110,6 +114,9 @@ def percent(share: float, decimals: int = 0) -> str:
 
 def explanation(nodule: Nodule) -> str:
     """One sentence on what moved the malignancy rating most. It speaks of the model's own classes."""
+    if EDICNET_ATTRIBUTES.keys() <= nodule.rating.attributes.keys():
+        readings = [_reading(nodule, name) for name in EDICNET_ATTRIBUTES]
+        return f"EDICNet's HSCNN reads it as {listing(readings)}. It does not tell their effects."
     effects = sorted(nodule.rating.explanation.items(), key=lambda item: -abs(item[1]))[:_MENTIONED_AT_MOST]
     clauses = []
     for verb, sign in (("raised", 1), ("lowered", -1)):
@@ -117,6 +124,11 @@ def explanation(nodule: Nodule) -> str:
         if names:
             clauses.append(f"{verb} by {listing(names)}")
     return f"The rating is {', and '.join(clauses)}." if clauses else "No attribute moves the rating much."
+
+
+def _reading(nodule: Nodule, attribute: str) -> str:
+    rated = model_class(nodule, attribute)
+    return f"{CLASS_NAMES[rated].lower()} ({percent(nodule.rating.attributes[attribute][rated])})"
 
 
 def _cause(nodule: Nodule, attribute: str, sign: int) -> str:

@@ -6,6 +6,7 @@ Boxes are rows of left, top, right and bottom, counted in pixels from the image'
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -27,6 +28,8 @@ _LAST_BACKBONE_LEVEL = 5
 _LEAST_BOX_SCORE, _MOST_BOXES = 0.02, 100
 # Nodules do not overlap, so two boxes that share this much are on one nodule.
 _SAME_BOX_IOU = 0.2
+# The focal loss teaches a network to answer with about this root of the true odds.
+_FOCAL_ROOT = 3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,6 +46,14 @@ class RetinaNetConfig:
     aspect_ratios: tuple[float, ...] = (0.5, 1.0, 2.0)
     # An anchor is background below the first IoU, and a nodule from the second.
     matching_ious: tuple[float, float] = (0.4, 0.5)
+    # Slope and offset that take a nodule's evidence to the logit of its probability.
+    calibration: tuple[float, float] = (1.0, 0.0)
+
+    def probability(self, box_score: float) -> float:
+        """That a stack of boxes whose best has this score is a nodule."""
+        slope, offset = self.calibration
+        evidence = _FOCAL_ROOT * torch.tensor(box_score, dtype=torch.float64).logit(1e-4)
+        return (slope * evidence + offset).sigmoid().item()
 
     def pixel_for(self, field_mm: float) -> float:
         """The size of the network's pixels in a scan whose slices are this wide."""
@@ -69,7 +80,7 @@ class RetinaNet(nn.Module):
         first, last = config.levels
         self.config, self.stride = config, 2**last
         stages = range(first - 1, min(last, _LAST_BACKBONE_LEVEL))
-        body = timm.create_model(BACKBONE, pretrained=imagenet, features_only=True, out_indices=stages)
+        body: Any = timm.create_model(BACKBONE, pretrained=imagenet, features_only=True, out_indices=stages)
         channels = body.feature_info.channels()
         extra = pyramids.LastLevelP6P7(channels[-1], config.width) if last > _LAST_BACKBONE_LEVEL else None
         pyramid = pyramids.FeaturePyramidNetwork(channels, config.width, extra)

@@ -23,9 +23,13 @@ def diameter_class(mean_diameter_mm: float) -> int:
 
 
 class Rater:
+    # Sentences for every result that holds its ratings.
+    notes: tuple[str, ...] = ()
+
     def __init__(self, device: torch.device, weights: Path | None = None) -> None:
         loaded = load_weights(weights or shipped_weights(ROLE), role=ROLE, build=HscnnEnsemble)
         self.identity = loaded.identity
+        self.models = {ROLE: loaded.identity}
         self._device = device
         self._network = for_inference(loaded.network, device)
 

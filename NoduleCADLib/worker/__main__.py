@@ -9,7 +9,7 @@ import traceback
 from pathlib import Path
 from typing import BinaryIO
 
-from ..errors import NoduleCADError
+from ..errors import MissingExtraError, NoduleCADError
 from ..settings import use_huge_pages
 
 
@@ -51,6 +51,8 @@ def main(folder: Path) -> None:
         try:
             request = decode(lines.get()) or {}
             send({"value": getattr(service, request["call"])(**request["arguments"])})
+        except MissingExtraError as error:
+            send({"error": str(error), "lacks_extra": True})
         except NoduleCADError as error:
             send({"error": str(error)})
         except MemoryError:

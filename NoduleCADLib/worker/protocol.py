@@ -1,7 +1,8 @@
 """What passes between the worker and its caller. Imports no torch.
 
 A request is {"call": name, "arguments": {...}}. The worker answers with any number of
-{"progress": [stage, share]}, then one {"value": ...} or {"error": sentence}.
+{"progress": [stage, share]}, then one {"value": ...} or {"error": sentence}. An error also has
+"lacks_extra" if installing the `papers` extra would mend it.
 """
 
 import base64

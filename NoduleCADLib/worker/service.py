@@ -26,14 +26,16 @@ class Service:
         self._origin: DicomOrigin | None = None
         self._activations: Activations | None = None
 
-    def start(self, device: str, model: str | None) -> str:
-        """Load the models, and give the name of the device."""
+    def start(self, device: str, models: dict[str, str]) -> Message:
+        """Load the models. `models` has a weight file for each job that is not left to the shipped ones."""
         try:
+            from ..networks.weights import by_job
             from ..pipeline import Engine
         except ImportError as error:
             raise NoduleCADError(f"The engine's Python lacks a package: {error}") from error
-        self._engine = Engine(device=device, model=Path(model) if model else None)
-        return self._engine.device_name
+        files = [by_job([Path(file)], [job])[job] for job, file in models.items()]
+        self._engine = Engine(device=device, model=files)
+        return {"device_name": self._engine.device_name, "absent_layers": self._engine.absent_layers}
 
     def ready(self) -> None:
         """Does nothing, so that a caller can wait for what has to come first."""
@@ -65,7 +67,10 @@ class Service:
     def mip(self, plane: str, thickness_mm: float) -> Message:
         return self._layer(slab_maxima(self._scan.hu, plane, thickness_mm), None)
 
-    def learned(self, plane: str, thickness_mm: float, channel: int | None) -> Message:
+    def learned(self, plane: str, thickness_mm: float, channel: int | None) -> Message | None:
+        """None for a model without it, as a caller may ask before it has the answer to `start`."""
+        if "learned" in self._engine.absent_layers:
+            return None
         activations = self._activated()
         count, best = len(activations.features), activations.best_channel
         if channel is not None and channel not in range(count):
@@ -76,9 +81,12 @@ class Service:
         return self._layer(projection, display_window(projection)) | {
             "channel_count": count,
             "best_channel": best,
+            "best_is_trained": activations.best_is_trained,
         }
 
-    def probability(self, plane: str) -> Message:
+    def probability(self, plane: str) -> Message | None:
+        if plane in self._engine.absent_layers:
+            return None
         return self._layer(self._activated().probability(plane, self._progress), (0.0, 1.0))
 
     def export(self, result: Message, folder: str, name: str, report: bool, dicom: bool) -> Message:

@@ -6,6 +6,7 @@ import pytest
 import SimpleITK as sitk
 
 import NoduleCADLib
+from NoduleCADLib.detectors import Mark, SegmentingDetector
 from NoduleCADLib.itk import image_from_volume
 from NoduleCADLib.masks import holds
 from NoduleCADLib.reading import read_scan
@@ -125,3 +126,22 @@ def test_a_smooth_mass_is_one_finding_with_even_odds_and_a_note(engine, diameter
     assert mass.measurements.mean_diameter_mm == pytest.approx(diameter_mm, abs=3)
     assert mass.score == 0.5
     assert "larger than any nodule" in result.findings.notes[-1]
+
+
+def test_raising_the_least_score_only_removes_marks(engine, small_phantom, monkeypatch):
+    def mark(nodule, reach_mm, score):
+        cube = small_phantom.hu.crop(small_phantom.hu.box_around(nodule.centre_lps_mm, reach_mm))
+        return Mark(nodule.centre_lps_mm, score, cube.with_array(np.ones(cube.array.shape, bool)))
+
+    # As a mass and a piece of it: the whole ranks first, and yet scores less.
+    large, other = small_phantom.nodules[:2]
+    marks = [mark(large, 5, 0.5), mark(large, 2, 0.9), mark(other, 3, 0.7)]
+    monkeypatch.setattr(SegmentingDetector, "marks", lambda *_: (list(marks), ()))
+    listed = {
+        least: [
+            (n.id, n.score)
+            for n in engine.detect(small_phantom.scan, DetectSettings(min_score=least)).findings.nodules
+        ]
+        for least in (0.1, 0.6, 0.8)
+    }
+    assert listed == {0.1: [(1, 0.5), (2, 0.7)], 0.6: [(1, 0.7)], 0.8: []}

@@ -126,4 +126,4 @@ def test_bad_settings_are_named(bench, tmp_path, preferences):
     bench.type("modelEdit", str(shipped_weights("hscnn")))
     bench.type("pythonEdit", "")
     bench.settle()
-    assert "not a segmenter" in bench.status
+    assert "segmenter or retinanet weights are needed" in bench.status

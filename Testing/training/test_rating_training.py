@@ -60,7 +60,7 @@ def test_edicnet_preset_trains_each_output(train, monkeypatch):
 
 
 def test_edicnet_sees_the_nodule_alone(crops):
-    patch = edicnet.masked_patch(crops[0], edicnet.CONFIG["patch"])
+    patch = edicnet.masked_patch(crops[0].hu, crops[0].mask, edicnet.CONFIG["patch"])
     assert patch.shape == (52, 52, 52)
     assert (patch > 1e-3).sum() == (crops[0].mask.array & (crops[0].hu.array > -998)).sum()
 

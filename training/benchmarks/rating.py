@@ -148,7 +148,7 @@ def _paper_answers(chances: NDArray, sizes: Sequence[Measurements]) -> NDArray:
 @torch.no_grad()
 def _edicnet_answers(weights: Path, crops: Sequence[Crop]) -> NDArray:
     network = load_weights(weights, role="hscnn-edicnet", build=edicnet.EdicnetHscnn).network
-    outputs = (network(edicnet.masked_patch(crop, edicnet.CONFIG["patch"])[None]) for crop in crops)
+    outputs = (network(edicnet.masked_patch(crop.hu, crop.mask, network.patch)[None]) for crop in crops)
     return np.array([[int(logits.argmax()) for logits in output] for output in outputs])
 
 

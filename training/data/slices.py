@@ -34,7 +34,7 @@ def box_of(mask: NDArray[np.bool_]) -> NDArray[np.float64]:
 
 
 def is_large(box: NDArray[np.float64], spacing_mm: ArrayLike) -> bool:
-    return bool(((box[2:] - box[:2])[::-1] * spacing_mm).max() >= LEAST_NODULE_MM)
+    return bool(np.multiply((box[2:] - box[:2])[::-1], spacing_mm).max() >= LEAST_NODULE_MM)
 
 
 def write_slices(

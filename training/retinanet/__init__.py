@@ -7,6 +7,7 @@ import torch
 
 from NoduleCADLib.networks.blocks import channels_last
 from NoduleCADLib.networks.retinanet import RetinaNet, RetinaNetConfig, save_retinanet
+from NoduleCADLib.networks.weights import needing_extra
 
 from ..data import Dataset
 from ..data.scans import SPACING_MM
@@ -32,7 +33,7 @@ CONFIGS = {
         matching_ious=(0.3, 0.4),
     ),
 }
-_MOSAIC_PIXELS = {"retinanet": 640, "retinanet-tiles": 256}
+MOSAIC_PIXELS = {"retinanet": 640, "retinanet-tiles": 256}
 
 
 def train(preset: str, schedule: Schedule, *, dataset: Dataset, out: Path, device: torch.device) -> Path:
@@ -40,7 +41,8 @@ def train(preset: str, schedule: Schedule, *, dataset: Dataset, out: Path, devic
     files = dataset.slice_files("train") if preset == "retinanet" else []
     config = CONFIGS[preset] if files else replace(CONFIGS[preset], detail_mm=SPACING_MM)
     torch.manual_seed(schedule.seed)
-    network = channels_last(RetinaNet(config, imagenet=True))
+    with needing_extra(preset):
+        network = channels_last(RetinaNet(config, imagenet=True))
     examples: Examples
     if files:
         slices = [one for file in files for one in read_slices(file)]
@@ -49,7 +51,7 @@ def train(preset: str, schedule: Schedule, *, dataset: Dataset, out: Path, devic
     else:
         crops, scans = dataset.crops("train"), dataset.scans("train")
         print(f"Training on tiles from {len(crops)} nodule crops and {len(scans)} whole scans")
-        examples = Mosaics(crops, scans, dataset.marked, config, _MOSAIC_PIXELS[preset])
+        examples = Mosaics(crops, scans, dataset.marked, config, MOSAIC_PIXELS[preset])
     fit(network, RetinaNetTask(examples, schedule.batch_size, device), schedule, out, device)
     save_retinanet(out / "retinanet.safetensors", network, preset)
     return out / "retinanet.safetensors"

@@ -21,7 +21,8 @@ from .task import Example
 
 # A tile's width, unless it is one of the wider ones that keep the seams from lying at one distance.
 _TILE_MM, _WIDE_TILE_MM, _WIDE_SHARE = 40.0, 52.0, 0.25
-_TYPICAL_FIELD_MM = 360.0
+# A crop is scaled as if its slices were this wide.
+TYPICAL_FIELD_MM = 360.0
 _NODULE_SHARE, _SCAN_SHARE = 0.4, 0.4
 _AXIAL_SHARE = 0.7
 _OFF_CENTRE_MM = 10.0
@@ -31,9 +32,10 @@ _DENSE_SHARE, _LUNG_SHARE, _DENSE_HU = 0.5, 0.25, -400
 _WINDOW_MM = 84.0
 
 
-def large_slices(mask: NDArray[np.bool_]) -> list[int]:
+def large_slices(mask: Volume) -> list[int]:
     """The places along a crop's first axis at which its nodule is wide enough to count."""
-    return [i for i in np.flatnonzero(mask.any((1, 2))).tolist() if is_large(box_of(mask[i]), SPACING_MM)]
+    places = np.flatnonzero(mask.array.any((1, 2))).tolist()
+    return [at for at in places if is_large(box_of(mask.array[at]), mask.spacing_mm[1:])]
 
 
 def on_marked(section: Volume, marked: NDArray[np.float64]) -> NDArray[np.bool_]:
@@ -42,7 +44,7 @@ def on_marked(section: Volume, marked: NDArray[np.float64]) -> NDArray[np.bool_]
     # Nodules are not spheres, and reach past the radius of their volume.
     radii = 1.3 * radii_mm(marked)
     depth, y, x = (section.to_index(marked[:, :3]) * section.spacing_mm).T
-    rows, columns = (np.arange(n) * step for n, step in zip(found.shape, section.spacing_mm[1:], strict=True))
+    rows, columns = (np.arange(section.array.shape[axis]) * section.spacing_mm[axis] for axis in (1, 2))
     for i in np.flatnonzero(np.abs(depth) < radii):
         found |= (rows[:, None] - y[i]) ** 2 + (columns - x[i]) ** 2 < radii[i] ** 2 - depth[i] ** 2
     return found
@@ -66,7 +68,7 @@ class Mosaics:
         size: int,
     ) -> None:
         self._crops, self._scans, self._marked = crops, scans, marked
-        self._pixel_mm, self._size = config.pixel_for(_TYPICAL_FIELD_MM), size
+        self._pixel_mm, self._size = config.pixel_for(TYPICAL_FIELD_MM), size
 
     def draw(self, rng: np.random.Generator) -> Example:
         tile_mm = _WIDE_TILE_MM if rng.random() < _WIDE_SHARE else _TILE_MM
@@ -89,11 +91,11 @@ class Mosaics:
         """Layers of HU, of the nodule, and of all that is not certain background."""
         kind = rng.random()
         if kind < _SCAN_SHARE and self._scans:
-            layers = self._scan_section(self._scans[rng.integers(len(self._scans))], rng)
+            layers = self._scan_section(self._scans[int(rng.integers(len(self._scans)))], rng)
             shift_mm = np.zeros(2)
         else:
             layers = self._crop_section(
-                self._crops[rng.integers(len(self._crops))], kind > 1 - _NODULE_SHARE, rng
+                self._crops[int(rng.integers(len(self._crops)))], kind > 1 - _NODULE_SHARE, rng
             )
             shift_mm = rng.uniform(-_OFF_CENTRE_MM, _OFF_CENTRE_MM, 2)
         layers[:1] = simulate_scanner(layers[:1], rng)
@@ -112,14 +114,14 @@ class Mosaics:
     def _crop_section(self, crop: Crop, through_nodule: bool, rng: np.random.Generator) -> Tensor:
         # The voxels are cubes, so the other planes show what another nodule might look like in this one.
         axes = np.roll(crop.hu.axes, 0 if rng.random() < _AXIAL_SHARE else int(rng.integers(1, 3)), axis=1)
-        hu, mask = crop.hu.reoriented(axes), crop.mask.reoriented(axes).array
-        choices = large_slices(mask) if through_nodule else []
+        hu, turned = crop.hu.reoriented(axes), crop.mask.reoriented(axes)
+        mask, choices = turned.array, large_slices(turned) if through_nodule else []
         at = int(rng.choice(choices or len(mask)))
         section = hu.crop((slice(at, at + 1), slice(None), slice(None)))
         # The slice next to a nodule shows some of it.
         near = mask[at] if choices else mask[max(at - 1, 0) : at + 2].any(0)
         unknown = near | on_marked(section, others_in(crop, self._marked))
-        return torch.from_numpy(np.stack([section.array[0], mask[at], unknown]).astype(np.float32))
+        return _layers(section, mask[at], unknown)
 
     def _scan_section(self, scan: WholeScan, rng: np.random.Generator) -> Tensor:
         """Background only: a whole scan's nodules are learned from their crops, which have masks."""
@@ -132,6 +134,11 @@ class Mosaics:
         window = hu.box_around(hu.to_lps(spot), _WINDOW_MM / 2)
         section = hu.crop((slice(spot[0], spot[0] + 1), *window[1:]))
         unknown = on_marked(section, self._marked[scan.series_uid])
-        layers = np.stack([section.array[0], np.zeros_like(unknown), unknown]).astype(np.float32)
-        size = np.rint(unknown.shape * section.spacing_mm[1:] / SPACING_MM).astype(int).tolist()
-        return functional.interpolate(torch.from_numpy(layers)[None], size, mode="bilinear")[0]
+        return _layers(section, np.zeros_like(unknown), unknown)
+
+
+def _layers(section: Volume, nodule: NDArray[np.bool_], unknown: NDArray[np.bool_]) -> Tensor:
+    """A one-slice volume and its two masks, in pixels of SPACING_MM."""
+    layers = torch.from_numpy(np.stack([section.array[0], nodule, unknown]).astype(np.float32))
+    size = np.rint(unknown.shape * section.spacing_mm[1:] / SPACING_MM).astype(int).tolist()
+    return functional.interpolate(layers[None], size, mode="bilinear")[0]

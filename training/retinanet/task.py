@@ -34,7 +34,7 @@ class WholeSlices:
         self._slices, self._network = slices, network
 
     def draw(self, rng: np.random.Generator) -> Example:
-        chosen = self._slices[rng.integers(len(self._slices))]
+        chosen = self._slices[int(rng.integers(len(self._slices)))]
         hu, boxes = torch.from_numpy(chosen.hu), chosen.boxes.copy()
         if rng.random() < 0.5:
             hu, boxes[:, [0, 2]] = hu.flip(1), hu.shape[1] - boxes[:, [2, 0]]

@@ -24,6 +24,7 @@ class CompareTab:
         self._plane = Choice(ui.planeCombo, {p: p.capitalize() for p in PLANES}, lambda p: show(plane=p))
         self._channel = Choice(ui.channelCombo, {}, lambda channel: show(channel=channel))
         self._overlay = Choice(ui.overlayCombo, _OVERLAYS, lambda overlay: show(overlay=overlay))
+        self._help = ui.compareHelp.text
         ui.sideBySideButton.connect("clicked(bool)", lambda on: show(side_by_side=on))
         ui.thicknessSlider.connect("sliderMoved(int)", self._show_thickness)
         ui.thicknessSlider.connect("valueChanged(int)", lambda at: show(thickness_mm=at * _THICKNESS_STEP_MM))
@@ -36,7 +37,12 @@ class CompareTab:
         ui.sideBySideButton.checked = display.side_by_side
         self._plane.show(display.plane)
         others = {c: f"Feature {c + 1}" for c in range(comparison.channel_count) if c != best}
-        self._channel.set_labels({None: f"Feature {best + 1} (shows nodules best)", **others})
+        absent = self._workstation.client.absent_layers
+        first = f"Feature {best + 1}" + " (shows nodules best)" * comparison.best_is_trained
+        self._channel.set_labels({None: "None in this model" if "learned" in absent else first, **others})
+        ui.channelCombo.enabled = "learned" not in absent
+        ui.compareHelp.text = absent.get("learned", self._help)
+        self._overlay.set_labels({name: label for name, label in _OVERLAYS.items() if name not in absent})
         self._channel.show(None if display.channel == best else display.channel)
         self._overlay.show(display.overlay)
         if not ui.thicknessSlider.sliderDown:

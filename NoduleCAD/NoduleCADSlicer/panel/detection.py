@@ -34,7 +34,7 @@ class Detection:
         ui.progressBar.visible = ui.cancelButton.visible = busy
         ui.progressBar.format = client.stage
         ui.progressBar.value = round(100 * client.share)
-        ui.statusLabel.text = workstation.message or self._standing()
+        ui.statusLabel.text = workstation.message or workstation.comparison.notice or self._standing()
         style = _FAILURE_STYLE if workstation.failed else ""
         if ui.statusLabel.styleSheet != style:
             ui.statusLabel.styleSheet = style

@@ -13,13 +13,13 @@ class FirstRun:
     def __init__(self, ui: Any, workstation: Workstation) -> None:
         self._ui, self._workstation = ui, workstation
         self._checked_for: Preferences | None = None
+        self._checked_extra = False
         self.missing: list[str] = []
         ui.installButton.connect("clicked()", self.install)
 
     def check(self) -> None:
         """With nothing missing, start the engine, so that it is ready by the first click."""
-        self._checked_for = preferences = self._workstation.client.preferences
-        self.missing = [] if preferences.python else installer.missing()
+        self._look()
         if not self.missing:
             self._workstation.start_engine()
         self._workstation.notify()
@@ -29,7 +29,7 @@ class FirstRun:
         if self.missing:
             self._workstation.tell("")
             try:
-                installer.install()
+                installer.install(extra=self._checked_extra)
             except NoduleCADError as error:
                 self._workstation.tell(str(error), failed=True)
             self.check()
@@ -38,5 +38,13 @@ class FirstRun:
     def refresh(self) -> None:
         if self._checked_for not in (None, self._workstation.client.preferences):
             self.check()
+        elif self._workstation.client.lacks_extra and not self._checked_extra:
+            self._look()
         self._ui.installBox.visible = bool(self.missing)
-        self._ui.installLabel.text = f"NoduleCAD needs {', '.join(self.missing)} before its first run."
+        user = "The chosen model" if self._checked_extra else "NoduleCAD"
+        self._ui.installLabel.text = f"{user} needs {', '.join(self.missing)} before its first run."
+
+    def _look(self) -> None:
+        client = self._workstation.client
+        self._checked_for, self._checked_extra = client.preferences, client.lacks_extra
+        self.missing = [] if client.preferences.python else installer.missing(extra=client.lacks_extra)

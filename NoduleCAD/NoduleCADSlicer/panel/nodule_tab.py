@@ -91,5 +91,6 @@ class _AttributeRow:
         )
         points = round(100 * nodule.rating.explanation.get(self._attribute, 0))
         arrow, ink = ("\u25b2", _RAISES) if points > 0 else ("\u25bc", _LOWERS)
-        self._effect.text = f'<span style="color:{ink}">{arrow} {abs(points)}</span>' if points else "0"
+        nothing = "0" if nodule.rating.explanation else ""
+        self._effect.text = f'<span style="color:{ink}">{arrow} {abs(points)}</span>' if points else nothing
         self._choice.show(nodule.review.overrides.get(self._attribute))

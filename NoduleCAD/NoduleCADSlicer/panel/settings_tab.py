@@ -10,6 +10,8 @@ from ..workstation import Workstation
 from .controls import Choice, load_ui
 
 _DEVICES = {"auto": "GPU if there is one", "cpu": "CPU", "cuda": "GPU (CUDA)"}
+# Each preference that is a path, and the files that its dialog shows.
+_PATHS = dict.fromkeys(("model", "outliner", "rater"), "Weights (*.safetensors)") | {"python": ""}
 
 
 class SettingsTab:
@@ -18,17 +20,15 @@ class SettingsTab:
         self._workstation = workstation
         ui = self.ui
         self._device = Choice(ui.deviceCombo, _DEVICES, lambda device: self._set("device", device))
-        self._wire_path("model", ui.modelEdit, ui.modelButton, "Weights (*.safetensors)")
-        self._wire_path("python", ui.pythonEdit, ui.pythonButton, "")
+        for key, file_filter in _PATHS.items():
+            self._wire_path(key, getattr(ui, f"{key}Edit"), getattr(ui, f"{key}Button"), file_filter)
         ui.sampleButton.connect("clicked()", lambda: workstation.set_volume(sample.load()))
 
     def refresh(self) -> None:
         client = self._workstation.client
         self._device.show(client.preferences.device)
-        for edit, path in (
-            (self.ui.modelEdit, client.preferences.model),
-            (self.ui.pythonEdit, client.preferences.python),
-        ):
+        for key in _PATHS:
+            edit, path = getattr(self.ui, f"{key}Edit"), getattr(client.preferences, key)
             if not edit.modified and edit.text != path:
                 edit.text = path
         self.ui.deviceLabel.text = f"In use: {client.device_name}" if client.device_name else "Not started"

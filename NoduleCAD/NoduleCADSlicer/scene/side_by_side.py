@@ -53,6 +53,9 @@ class SideBySide(slicer.util.VTKObservationMixin):
         for view, volume in zip(self.slices, volumes, strict=True):
             views.composite_of(view).SetBackgroundVolumeID(volume and volume.GetID())
 
+    def label_learned(self, *, absent: bool) -> None:
+        self.slices[-1].SetLayoutLabel("No learned projection" if absent else VIEWS["NoduleCADLearned"])
+
     def close(self) -> None:
         self.removeObservers()
         for view in self.slices:

@@ -36,6 +36,7 @@ def content_of(
     nodules, assessment = reported(findings), assess(findings)
     guideline = GUIDELINE_NAMES.get(findings.review.guideline or "")
     patient = _patient(source) if source else _given(("Scan", name))
+    pictures = {nodule.id: key_images(scan, nodule, result.masks[nodule.id], features) for nodule in nodules}
     return {
         "warning": text.review_warning(findings, assessment),
         "patient": patient or [("Patient", "Not named in the scan")],
@@ -49,11 +50,11 @@ def content_of(
         "overview": asdict(overview(scan, [(nodule, result.masks[nodule.id]) for nodule in nodules])),
         "nodules": [
             _nodule(nodule, findings, assessment)
-            | {"pictures": list(map(asdict, key_images(scan, nodule, result.masks[nodule.id], features)))}
+            | {"pictures": [picture and asdict(picture) for picture in pictures[nodule.id]]}
             for nodule in nodules
         ],
         "limits": text.limits(findings),
-        "method": _method(findings),
+        "method": _method(findings, projected=any(all(some) for some in pictures.values())),
         "rating_label": MALIGNANCY_LABEL,
         "made": f"NoduleCAD {findings.software_version}, {datetime.datetime.now():%Y-%m-%d %H:%M}",
     }
@@ -134,17 +135,18 @@ def _attribute(nodule: Nodule, name: str) -> dict[str, Any]:
         # The diameter's class is measured, so it has no probability.
         "probability": "" if name == "diameter" else percent(nodule.rating.attributes[name][rated]),
         "reader": None if chosen == rated else CLASS_NAMES[chosen],
-        "effect": nodule.rating.explanation.get(name, 0.0),
+        "effect": nodule.rating.explanation.get(name),
     }
 
 
-def _method(findings: Findings) -> list[str]:
+def _method(findings: Findings, *, projected: bool) -> list[str]:
     searched = (
         "" if findings.min_score is None else f"Marks are listed from a score of {findings.min_score:.2f}. "
     )
+    projection = " The learned projection is the detector's own view of the same slab as the MIP." * projected
     models = text.models(findings)
     return [
         f"{searched}Both axes are measured in the axial plane. CT images have window {LUNG_WIDTH_HU}, level "
-        f"{LUNG_LEVEL_HU} HU. The learned projection is the detector's own view of the same slab as the MIP.",
+        f"{LUNG_LEVEL_HU} HU.{projection}",
         *([f"Models ({models})."] if models else []),
     ]

@@ -68,8 +68,11 @@ def overview(scan: Scan, nodules: list[tuple[Nodule, Volume]]) -> Picture:
     )
 
 
-def key_images(scan: Scan, nodule: Nodule, mask: Volume, features: "Features") -> list[Picture]:
-    """The whole slice, three close-ups, and the plain and learned projections of one slab."""
+def key_images(scan: Scan, nodule: Nodule, mask: Volume, features: "Features") -> list[Picture | None]:
+    """The whole slice, three close-ups, and the plain and learned projections of one slab.
+
+    The last is None for a model without learned features.
+    """
     hu, sizes = scan.hu, nodule.measurements
     measured_at = np.mean(sizes.long_axis_ends_lps_mm, axis=0)
     centre, extent = _middle(mask), extent_mm(mask)
@@ -83,7 +86,7 @@ def key_images(scan: Scan, nodule: Nodule, mask: Volume, features: "Features") -
     axial = _view(hu, "axial", on_measured_slice(centre), width_mm)
     ends = (sizes.long_axis_ends_lps_mm, sizes.short_axis_ends_lps_mm)
     slab = _view(hu, "axial", on_measured_slice(centre), max(_PROJECTION_MM, 2 * extent), slab_mm=SLAB_MM)
-    learned = features(scan, hu.box_around(slab.corners_lps_mm()))[0]
+    learned = features(scan, hu.box_around(slab.corners_lps_mm()))
 
     def picture(caption: str, plane: str, view: Volume, grey: bytes | None = None) -> Picture:
         return Picture(
@@ -96,16 +99,17 @@ def key_images(scan: Scan, nodule: Nodule, mask: Volume, features: "Features") -
             ticks=0.0 if view is whole or view is axial else (extent / 2 + _CLEARANCE_MM) / _width_mm(view),
         )
 
-    low, high = float(np.median(learned.array)), float(learned.array.max())
+    def projected(feature: Volume) -> bytes:
+        low, high = float(np.median(feature.array)), float(feature.array.max())
+        return _grey(values_on(slab, feature, low).max(0), (low, high))
+
     return [
         picture(f"Image {sizes.slice_number}", "axial", whole),
         picture("Axial, with callipers", "axial", axial),
         picture("Coronal", "coronal", _view(hu, "coronal", centre, width_mm)),
         picture("Sagittal", "sagittal", _view(hu, "sagittal", centre, width_mm)),
         picture(f"MIP, {SLAB_MM} mm", "axial", slab),
-        picture(
-            "Learned projection", "axial", slab, _grey(values_on(slab, learned, low).max(0), (low, high))
-        ),
+        picture("Learned projection", "axial", slab, projected(learned[0])) if learned else None,
     ]
 
 

@@ -85,6 +85,11 @@
   stack(spacing: 3pt, frame, small(p.caption))
 }
 
+#let no-projection(side) = box(
+  width: side, height: side, inset: 3mm, stroke: hairline,
+  align(center + horizon, small[This model has no learned projection.]),
+)
+
 #let advice(items) = if items.len() > 0 {
   let notes = items.slice(1).map(item => text(8pt, fill: if item.starts-with("Rule") { muted } else { caution }, item))
   lines((strong(items.first()), ..notes))
@@ -127,7 +132,7 @@
       text(fill: muted, a.name),
       if a.reader == none { a.class } else [#strike(a.class) #strong(a.reader) (reader)],
       if a.reader == none { a.probability } else { strike(a.probability) },
-      effect(a.effect),
+      if a.effect != none { effect(a.effect) },
     )).flatten(),
   )
 }
@@ -144,7 +149,7 @@
     advice(n.advice)
     grid(
       columns: (side,) * 4, column-gutter: gap, row-gutter: 6pt,
-      ..n.pictures.map(p => picture(p, side)),
+      ..n.pictures.map(p => if p == none { no-projection(side) } else { picture(p, side) }),
       grid.cell(colspan: 2, inset: (left: 2mm), rating(n)),
     )
   })
