@@ -24,9 +24,9 @@ def mip_file(folder):
     return folder / "mip.safetensors"
 
 
-def edicnet_hscnn_file(folder):
+def edicnet_hscnn_file(folder, **facts):
     """It calls every nodule malignant at odds of 3, and not smooth at odds of 4."""
-    config = {"patch": 12, "base": 4, "head": 4, "dropout": 0.5}
+    config = {"patch": 12, "base": 4, "head": 4, "dropout": 0.5} | facts
     network, role = edicnet_hscnn.EdicnetHscnn(config).requires_grad_(False), edicnet_hscnn.ROLE
     for last, odds in ((network.malignancy[-1], 3.0), (network.heads[-1][-1], 4.0)):
         last.weight[:], last.bias[:] = 0, torch.tensor([1, odds]).log()

@@ -22,7 +22,6 @@ EDICNET_ATTRIBUTES: dict[str, tuple[str, ...]] = {
     "edicnet_consistency": ("subsolid", "solid"),
     "edicnet_margin": ("smooth", "not_smooth"),
 }
-MALIGNANCY_LABEL = "Malignancy rating (learned from radiologists' suspicion, not from pathology)"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,3 +51,5 @@ class Rating:
     attributes: dict[str, dict[str, float]]
     # Attribute -> how far it moves `malignancy` from a typical nodule's, from -1 to 1. Empty if unknown.
     explanation: dict[str, float]
+    # Whether `malignancy` was learned from a lab's own labels, and not from LIDC-IDRI's readers.
+    own_labels: bool = False

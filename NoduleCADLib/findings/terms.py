@@ -1,6 +1,7 @@
 """The words in which findings are shown, the same in the panel and in every report."""
 
 import math
+from collections.abc import Iterable
 
 from .description import EDICNET_ATTRIBUTES
 from .model import Nodule
@@ -57,6 +58,7 @@ STATUS_NAMES = {"unreviewed": "Unreviewed", "accepted": "Accepted", "rejected": 
 # An attribute that moves the malignancy rating by less than this is not worth a mention.
 _LEAST_EFFECT = 0.02
 _MENTIONED_AT_MOST = 3
+_SUSPICION, _LAB_LABELS = "from radiologists' suspicion, not from pathology", "from a lab's own labels"
 
 
 def nodule_name(nodule: Nodule) -> str:
@@ -112,10 +114,17 @@ def percent(share: float, decimals: int = 0) -> str:
     return f"{'<' if value < kept else '>' if value > kept else ''}{kept:.{decimals}f}%"
 
 
+def malignancy_label(nodules: Iterable[Nodule]) -> str:
+    """Says what these nodules' ratings were learned from."""
+    sources = {_LAB_LABELS if nodule.rating.own_labels else _SUSPICION for nodule in nodules} or {_SUSPICION}
+    return f"Malignancy rating (learned {', or '.join(sorted(sources))})"
+
+
 def explanation(nodule: Nodule) -> str:
     """One sentence on what moved the malignancy rating most. It speaks of the model's own classes."""
-    if EDICNET_ATTRIBUTES.keys() <= nodule.rating.attributes.keys():
-        readings = [_reading(nodule, name) for name in EDICNET_ATTRIBUTES]
+    if readings := [
+        _reading(nodule, name) for name in EDICNET_ATTRIBUTES if name in nodule.rating.attributes
+    ]:
         return f"EDICNet's HSCNN reads it as {listing(readings)}. It does not tell their effects."
     effects = sorted(nodule.rating.explanation.items(), key=lambda item: -abs(item[1]))[:_MENTIONED_AT_MOST]
     clauses = []

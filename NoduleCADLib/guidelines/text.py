@@ -3,7 +3,6 @@
 import unicodedata
 
 from ..findings.decisions import ExamReview
-from ..findings.description import MALIGNANCY_LABEL
 from ..findings.model import Findings, Nodule
 from ..findings.terms import (
     CHANGE_NAMES,
@@ -11,6 +10,7 @@ from ..findings.terms import (
     GUIDELINE_NAMES,
     class_of,
     location,
+    malignancy_label,
     nodule_name,
     percent,
     rounded,
@@ -35,6 +35,7 @@ def report_text(findings: Findings) -> str:
     assessment = assess(findings)
     nodules = [line for n in reported(findings) for line in _nodule_lines(n, findings, assessment)]
     guideline = GUIDELINE_NAMES.get(findings.review.guideline or "")
+    footnote = f" * {malignancy_label(reported(findings))}." if nodules else ""
     sections = [
         [review_warning(findings, assessment)],
         _section("PATIENT", [patient_facts(findings.review)]),
@@ -49,7 +50,7 @@ def report_text(findings: Findings) -> str:
             ],
         ),
         _section("LIMITS", limits(findings)),
-        [f"NoduleCAD {findings.software_version}." + (f" * {MALIGNANCY_LABEL}." if nodules else "")],
+        [f"NoduleCAD {findings.software_version}.{footnote}"],
     ]
     return "\n\n".join("\n".join(lines) for lines in sections if any(lines)) + "\n"
 

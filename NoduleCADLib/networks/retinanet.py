@@ -46,8 +46,9 @@ class RetinaNetConfig:
     aspect_ratios: tuple[float, ...] = (0.5, 1.0, 2.0)
     # An anchor is background below the first IoU, and a nodule from the second.
     matching_ious: tuple[float, float] = (0.4, 0.5)
-    # Slope and offset that take a nodule's evidence to the logit of its probability.
-    calibration: tuple[float, float] = (1.0, 0.0)
+    # Slope and offset that take a nodule's evidence to the logit of its probability. Until they are fitted,
+    # the offset allows roughly for how much rarer nodules are in a scan than on the training slices.
+    calibration: tuple[float, float] = (1.0, -3.0)
 
     def probability(self, box_score: float) -> float:
         """That a stack of boxes whose best has this score is a nodule."""

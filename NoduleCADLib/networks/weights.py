@@ -34,6 +34,7 @@ class Loaded(Generic[Network]):
     network: Network
     # The preset's name and a digest of the file, as findings record them.
     identity: str
+    config: dict[str, Any]
 
 
 def shipped_weights(role: str) -> Path:
@@ -78,7 +79,7 @@ def load_weights(path: Path, *, role: str, build: Callable[[dict[str, Any]], Net
             network = build(header["config"])
         network.load_state_dict(load_file(path))
     digest = hashlib.sha256(path.read_bytes()).hexdigest()[:12]
-    return Loaded(network.eval(), f"{header['preset']} {digest}")
+    return Loaded(network.eval(), f"{header['preset']} {digest}", header["config"])
 
 
 @contextmanager

@@ -24,6 +24,8 @@ class EdicnetRater(Rater):
         super().__init__(device)
         loaded = load_weights(weights, role=ROLE, build=EdicnetHscnn)
         self.models[ROLE] = loaded.identity
+        self._own_labels = bool(loaded.config.get("own_labels"))
+        self._untrained = {f"edicnet_{name}" for name in loaded.config.get("unlabelled", ())}
         self._edicnet = for_inference(loaded.network, device)
 
     @torch.inference_mode()
@@ -33,7 +35,10 @@ class EdicnetRater(Rater):
         own = {
             name: dict(zip(classes, values, strict=True))
             for (name, classes), values in zip(EDICNET_ATTRIBUTES.items(), chances, strict=True)
+            if name not in self._untrained
         }
         attributes = super().rate(scan, mask, measurements).attributes | own
         # Its malignancy head reads the image too, so no attribute's effect can be told.
-        return Rating(malignancy=malignant, attributes=attributes, explanation={})
+        return Rating(
+            malignancy=malignant, attributes=attributes, explanation={}, own_labels=self._own_labels
+        )

@@ -30,7 +30,7 @@ class Rater:
         loaded = load_weights(weights or shipped_weights(ROLE), role=ROLE, build=HscnnEnsemble)
         self.identity = loaded.identity
         self.models = {ROLE: loaded.identity}
-        self._device = device
+        self._device, self._own_labels = device, bool(loaded.config.get("own_labels"))
         self._network = for_inference(loaded.network, device)
 
     @torch.inference_mode()
@@ -55,4 +55,5 @@ class Rater:
             explanation=shapley_values(
                 lambda mixed: network.probabilities(mixed)[:, -1], concepts[0], network.typical, CONCEPTS
             ),
+            own_labels=self._own_labels,
         )

@@ -10,6 +10,7 @@ from NoduleCADLib.cli import main
 from NoduleCADLib.exports.reports import write_reports
 from NoduleCADLib.exports.results import read_findings
 from NoduleCADLib.findings import terms
+from NoduleCADLib.guidelines.text import report_text
 from NoduleCADLib.networks.hscnn import HscnnEnsemble
 from NoduleCADLib.networks.outliner import OutlineNetwork
 from NoduleCADLib.networks.retinanet import load_retinanet
@@ -68,6 +69,16 @@ def test_edicnet_s_hscnn_gives_the_rating_and_its_own_readings(
         shipped.rating.attributes["consistency"], abs=1e-3
     )
     assert "hscnn-edicnet" in findings.models and "EDICNet's HSCNN" in findings.notes[-1]
+
+
+def test_a_lab_s_rating_claims_neither_lidc_s_labels_nor_what_it_never_learned(small_phantom, tmp_path):
+    weights = models.edicnet_hscnn_file(tmp_path, own_labels=True, unlabelled=["margin"])
+    result = Engine(device="cpu", model=weights).characterize_at(
+        small_phantom.scan, small_phantom.nodules[0].centre_lps_mm
+    )
+    assert report_text(result.findings).endswith("* Malignancy rating (learned from a lab's own labels).\n")
+    said = terms.explanation(result.findings.nodules[0])
+    assert "solid" in said and "smooth" not in said
 
 
 def test_files_that_do_not_fit_get_one_line(retinanet, small_phantom_file, tmp_path, capsys):

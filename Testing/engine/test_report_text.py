@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from NoduleCADLib.findings import terms
-from NoduleCADLib.findings.description import ATTRIBUTES
+from NoduleCADLib.findings.description import ATTRIBUTES, EDICNET_ATTRIBUTES
 from NoduleCADLib.guidelines import assess, report_text
 from NoduleCADLib.version import __version__
 from Testing.engine.report_cases import findings, nodule
@@ -88,7 +88,9 @@ def test_the_printed_mean_is_the_graded_one():
 
 def test_every_attribute_and_class_has_a_name():
     assert list(terms.ATTRIBUTE_NAMES) == list(ATTRIBUTES)
-    assert set(terms.CLASS_NAMES) == {name for classes in ATTRIBUTES.values() for name in classes}
+    assert set(terms.CLASS_NAMES) == {
+        name for classes in (ATTRIBUTES | EDICNET_ATTRIBUTES).values() for name in classes
+    }
     assert terms.explanation(nodule()) == "The rating is raised by diameter, and lowered by margin (sharp)."
 
 

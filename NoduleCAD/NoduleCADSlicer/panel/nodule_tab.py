@@ -5,7 +5,7 @@ from typing import Any
 import qt
 
 from NoduleCADLib.findings import terms
-from NoduleCADLib.findings.description import ATTRIBUTES, MALIGNANCY_LABEL
+from NoduleCADLib.findings.description import ATTRIBUTES
 from NoduleCADLib.findings.model import Nodule
 
 from ..workstation import Workstation
@@ -23,7 +23,6 @@ class NoduleTab:
         self.widget, self.ui = load_ui("NoduleTab")
         self._workstation = workstation
         self._nodule: Nodule | None = None
-        self.ui.malignancyLabel.text = MALIGNANCY_LABEL
         self.ui.malignancyBar.styleSheet = _BAR_STYLE.format("230, 90, 40")
         self._rows = [
             _AttributeRow(self.ui.attributeGrid, row, a, self) for row, a in enumerate(ATTRIBUTES, 1)
@@ -56,6 +55,7 @@ class NoduleTab:
                 else "no solid part"
             )
         )
+        ui.malignancyLabel.text = terms.malignancy_label([nodule])
         ui.malignancyBar.value = round(100 * nodule.rating.malignancy)
         ui.malignancyBar.format = terms.percent(nodule.rating.malignancy)
         ui.explanationLabel.text = terms.explanation(nodule)

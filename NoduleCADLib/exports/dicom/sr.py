@@ -29,6 +29,7 @@ _SHORT_AXIS = Code("103340004", "SCT", "Short axis")
 _CERTAINTY = Code("111012", "DCM", "Certainty of Finding")
 # The standard's "probability of cancer" would claim more than a rating learned from suspicion can.
 _MALIGNANCY = Code("MALIGNANCY", "99NODULECAD", "Malignancy rating (learned from radiologists' suspicion)")
+_OWN_MALIGNANCY = Code("OWN_MALIGNANCY", "99NODULECAD", "Malignancy rating (learned from a lab's own labels)")
 _MM = Code("mm", "UCUM", "millimeter")
 _MM3 = Code("mm3", "UCUM", "cubic millimeter")
 _PERCENT = Code("%", "UCUM", "Percent")
@@ -89,7 +90,11 @@ def _group(
         _measurement(_VOLUME, sizes.volume_mm3, _MM3),
         _measurement(_LONG_AXIS, sizes.long_axis_mm, _MM),
         _measurement(_SHORT_AXIS, sizes.short_axis_mm, _MM),
-        _measurement(_MALIGNANCY, 100 * nodule.rating.malignancy, _PERCENT),
+        _measurement(
+            _OWN_MALIGNANCY if nodule.rating.own_labels else _MALIGNANCY,
+            100 * nodule.rating.malignancy,
+            _PERCENT,
+        ),
     ]
     if nodule.score is not None:
         measurements.append(_measurement(_CERTAINTY, 100 * nodule.score, _PERCENT))

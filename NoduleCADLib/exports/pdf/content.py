@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from pydicom.valuerep import DA, PersonName
 
-from ...findings.description import ATTRIBUTES, MALIGNANCY_LABEL
+from ...findings.description import ATTRIBUTES
 from ...findings.model import Findings, Nodule, Result
 from ...findings.terms import (
     ATTRIBUTE_NAMES,
@@ -15,6 +15,7 @@ from ...findings.terms import (
     class_of,
     explanation,
     location,
+    malignancy_label,
     model_class,
     nodule_name,
     percent,
@@ -55,7 +56,7 @@ def content_of(
         ],
         "limits": text.limits(findings),
         "method": _method(findings, projected=any(all(some) for some in pictures.values())),
-        "rating_label": MALIGNANCY_LABEL,
+        "rating_label": malignancy_label(nodules),
         "made": f"NoduleCAD {findings.software_version}, {datetime.datetime.now():%Y-%m-%d %H:%M}",
     }
 
