@@ -20,10 +20,11 @@ from NoduleCADLib.volume import Volume, bounding_box
 from ..data.cache import fingerprint
 from .marked import Job, MarkedNodule, MarkedScan, finding_of
 
+_BLANKS = ("", "na", "n/a", "nan")
 _ANSWERS = {
     **dict.fromkeys(("yes", "y", "true", "1", "1.0", "present"), "yes"),
     **dict.fromkeys(("no", "n", "false", "0", "0.0", "absent"), "no"),
-    **dict.fromkeys(("", "na", "n/a", "nan", "unknown"), ""),
+    **dict.fromkeys((*_BLANKS, "unknown"), ""),
 }
 _PATHOLOGY = {"malignant": "yes", "benign": "no"}
 # Ids become names of files.
@@ -85,14 +86,15 @@ def _row(folder: Path, cells: dict[str, str]) -> _Row | None:
         labels[question] = answers[cells[question].lower()]
     if (labels["ground_glass"], labels["subsolid"]) == ("yes", "no"):
         raise InputError("a ground-glass nodule is subsolid too")
-    if not cells["mask"]:
-        if cells["value"] or any(labels.values()):
+    mask, value = ("" if cells[name].lower() in _BLANKS else cells[name] for name in ("mask", "value"))
+    if not mask:
+        if value or any(labels.values()):
             raise InputError("there are labels but no mask")
         return None
-    number = re.fullmatch(r"([1-9][0-9]{0,8})(\.0)?", cells["value"])
-    if cells["value"] and not number:
-        raise InputError(f"value must be a whole number from 1, not {cells['value'][:40]!r}")
-    return _Row((folder / cells["mask"]).resolve(), int(number[1]) if number else None, labels)
+    number = re.fullmatch(r"([1-9][0-9]{0,8})(\.0)?", value)
+    if value and not number:
+        raise InputError(f"value must be a whole number from 1, not {value[:40]!r}")
+    return _Row((folder / mask).resolve(), int(number[1]) if number else None, labels)
 
 
 def _key(scan: Path, rows: list[_Row], is_all_marked: bool) -> str:

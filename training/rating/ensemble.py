@@ -60,7 +60,7 @@ def train_ensemble(
     """What `config` lists as unlabelled is not learned: it stays as the shipped network rates it."""
     torch.manual_seed(schedule.seed)
     kept = config.get("unlabelled", [])
-    ensemble = channels_last(_shipped_but_for(kept) if kept else HscnnEnsemble(config))
+    ensemble = channels_last(_shipped_but_for(kept, config) if kept else HscnnEnsemble(config))
     folds = patient_folds([crop.patient_id for crop in crops])
     labels = torch.from_numpy(soft_labels(crops))
     for fold, member in enumerate(ensemble.members):
@@ -101,12 +101,13 @@ def unlabelled_questions(crops: Sequence[Crop]) -> list[str]:
     return [name for names in branches for name in names]
 
 
-def _shipped_but_for(kept: Sequence[str]) -> HscnnEnsemble:
-    """Only the malignancy head and the labelled branches can learn. The shared layers feed the rest."""
+def _shipped_but_for(kept: Sequence[str], config: dict[str, Any]) -> HscnnEnsemble:
+    """Only a new malignancy head and the labelled branches can learn. The shared layers feed the rest."""
     ensemble = load_weights(shipped_weights(ROLE), role=ROLE, build=HscnnEnsemble).network
     ensemble.requires_grad_(False)
     for member in ensemble.members:
-        member.head.requires_grad_(True)
+        # A new one, so that the rating owes nothing to the readers' suspicion.
+        member.head = Hscnn(config).head
         for branch, names in zip(member.branches, BRANCHES.values(), strict=True):
             branch.requires_grad_(names[0] not in kept)
     return ensemble
