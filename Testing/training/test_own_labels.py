@@ -13,6 +13,7 @@ from NoduleCADLib.patches import cube_grid, values_on
 from NoduleCADLib.rating import Rater
 from NoduleCADLib.scan import Scan
 from training import rating
+from training.__main__ import main
 from training.data import Dataset
 from training.data.crops import RATINGS
 from training.rating import edicnet
@@ -41,8 +42,13 @@ def train(shared, crops, out, monkeypatch):
     return rating.train("hscnn", schedule, dataset=Dataset.open(shared / "data"), out=out, device=CPU)
 
 
-def test_the_hscnn_learns_the_labels_and_keeps_the_shipped_attributes(shared, crops, tmp_path, monkeypatch):
-    own, shipped = Rater(CPU, train(shared, crops, tmp_path, monkeypatch)), Rater(CPU)
+def test_the_hscnn_learns_the_labels_and_keeps_the_shipped_attributes(
+    shared, crops, tmp_path, monkeypatch, capsys
+):
+    weights = train(shared, crops, tmp_path, monkeypatch)
+    assert main(["benchmark", "own-labels", "--data", str(shared / "data"), "--model", str(weights)]) == 0
+    assert "| malignant | 5 of 10 | 1.000 (" in capsys.readouterr().out
+    own, shipped = Rater(CPU, weights), Rater(CPU)
     for crop in (crops[0], crops[-1]):
         scan = Scan(crop.hu)
         new, old = (rater.rate(scan, crop.mask, measure(scan, crop.mask)) for rater in (own, shipped))
