@@ -1,5 +1,6 @@
 """Training the rating networks on a lab's labels, and the outliner at another spacing."""
 
+from argparse import Namespace
 from dataclasses import replace
 
 import numpy as np
@@ -13,7 +14,7 @@ from NoduleCADLib.patches import cube_grid, values_on
 from NoduleCADLib.rating import Rater
 from NoduleCADLib.scan import Scan
 from training import rating
-from training.__main__ import main
+from training.benchmarks import own_labels
 from training.data import Dataset
 from training.data.crops import RATINGS
 from training.rating import edicnet
@@ -46,7 +47,7 @@ def test_the_hscnn_learns_the_labels_and_keeps_the_shipped_attributes(
     shared, crops, tmp_path, monkeypatch, capsys
 ):
     weights = train(shared, crops, tmp_path, monkeypatch)
-    assert main(["benchmark", "own-labels", "--data", str(shared / "data"), "--model", str(weights)]) == 0
+    own_labels.run(Namespace(data=shared / "data", scans=[], split=None, model=weights))
     assert "| malignant | 5 of 10 | 1.000 (" in capsys.readouterr().out
     own, shipped = Rater(CPU, weights), Rater(CPU)
     for crop in (crops[0], crops[-1]):
