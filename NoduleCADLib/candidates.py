@@ -30,32 +30,35 @@ class Candidate:
     volume_mm3: float
     mask: Volume
 
-    @property
-    def evidence(self) -> float:
-        """The log of its odds times its volume: false marks that the network is sure of are mostly small."""
+    def evidence(self, volume_power: float) -> float:
+        """The log of its odds times this power of its volume."""
         bounded = min(self.raw_score, 1 - 1e-6)
-        return math.log(bounded / (1 - bounded) * self.volume_mm3 / _TYPICAL_VOLUME_MM3)
+        return math.log(bounded / (1 - bounded) * (self.volume_mm3 / _TYPICAL_VOLUME_MM3) ** volume_power)
+
+    def touches(self, region: Volume | None) -> bool:
+        """None stands for everywhere."""
+        return region is None or bool(region.values_at(self.mask.to_lps(true_voxels(self.mask.array))).any())
 
     @property
     def is_mass(self) -> bool:
         return self.volume_mm3 > _MASS_VOLUME_MM3
 
-    def score(self, calibration: tuple[float, float]) -> float:
+    def score(self, calibration: tuple[float, float], volume_power: float) -> float:
         """The probability that it is a nodule."""
         slope, offset = calibration
-        probability = 1 / (1 + math.exp(-slope * self.evidence - offset))
+        probability = 1 / (1 + math.exp(-slope * self.evidence(volume_power) - offset))
         return min(probability, MASS_SCORE) if self.is_mass else probability
 
 
 def find_candidates(probability: Volume, threshold: float = COMPONENT_THRESHOLD) -> list[Candidate]:
-    """The connected components above `threshold`, split between their cores, best first."""
+    """The connected components above `threshold`, split between their cores, highest raw score first."""
     found = [
         _candidate(probability, voxels)
         for neighbours in clusters(true_voxels(probability.array > threshold), cell=4)
         for component in clusters(neighbours, cell=1)
         for voxels in _split(component, probability.array[*component.T])
     ]
-    return sorted(found, key=lambda candidate: -candidate.evidence)
+    return sorted(found, key=lambda candidate: -candidate.raw_score)
 
 
 def _split(voxels: NDArray[np.intp], values: NDArray) -> list[NDArray[np.intp]]:

@@ -1,7 +1,6 @@
 """Searching a prepared volume for nodules, and again at lower resolution for masses."""
 
 from .candidates import Candidate, find_candidates
-from .clusters import true_voxels
 from .inference import Inference, Progress
 from .masks import holds
 from .resample import resample
@@ -33,10 +32,8 @@ def search(
             hu, planes=settings.planes, region=region, least_voxels=_LEAST_SHRUNKEN_VOXELS // 4
         )
         found += [mass for mass in find_candidates(shrunken) if _is_new_mass(mass, found)]
-    inside = [
-        c for c in found if region is None or region.values_at(c.mask.to_lps(true_voxels(c.mask.array))).any()
-    ]
-    return sorted(inside, key=lambda candidate: -candidate.evidence)
+    inside = [candidate for candidate in found if candidate.touches(region)]
+    return sorted(inside, key=lambda candidate: -candidate.evidence(inference.network.config.volume_power))
 
 
 def _is_new_mass(mass: Candidate, found: list[Candidate]) -> bool:

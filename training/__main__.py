@@ -79,7 +79,8 @@ def main(argv: list[str] | None = None) -> int:
 
     arguments = parser.parse_args(argv)
     try:
-        arguments.run(arguments)
+        with processes.joined():
+            arguments.run(arguments)
     except (NoduleCADError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         return 1

@@ -46,7 +46,8 @@ class SegmentingDetector:
             Inference(network, self._device, torch.float32) if settings.exhaustive else self._inference
         )
         candidates = search(inference, searched.hu, searched.region, settings, progress)
-        marks = [Mark(c.centre_lps_mm, c.score(network.config.calibration), c.mask) for c in candidates]
+        scoring = network.config.calibration, network.config.volume_power
+        marks = [Mark(c.centre_lps_mm, c.score(*scoring), c.mask) for c in candidates]
         return marks, searched.notes + ((_MASS_NOTE,) if any(c.is_mass for c in candidates) else ())
 
     def activations(self, scan: Scan, *, lung_mask: bool) -> Activations:

@@ -2,6 +2,7 @@
 
 import copy
 import math
+from dataclasses import replace
 from pathlib import Path
 
 import torch
@@ -11,7 +12,6 @@ from ..clusters import true_voxels
 from ..devices import fast_dtype
 from ..errors import InputError
 from ..inference import Progress
-from ..masks import centre_of
 from ..networks.blocks import for_inference
 from ..networks.retinanet import ROLE, load_retinanet
 from ..scan import Scan
@@ -48,7 +48,7 @@ class SlicewiseDetector:
         searched = searched_part(scan, None, lung_mask=settings.lung_mask)
         step = 1 if settings.exhaustive else max(1, int(_MOST_STEP_MM / scan.hu.spacing_mm[0] + 0.01))
         hu = searched.hu.crop((slice(None, None, step), slice(None), slice(None)))
-        spacing_mm = hu.spacing_mm[1:]
+        spacing_mm, region = hu.spacing_mm[1:], searched.region
         pixel_mm = network.config.pixel_for(max(spacing_mm * scan.hu.array.shape[1:]))
         batch = math.ceil(_PIXELS_AT_ONCE / math.prod(hu.array.shape[1:] * spacing_mm / pixel_mm))
         boxes = []
@@ -56,9 +56,9 @@ class SlicewiseDetector:
             progress("Reading the axial slices", first / len(hu.array))
             boxes += network.boxes(hu.array[first : first + batch], spacing_mm, pixel_mm)
         marks = [
-            Mark(centre_of(mask), network.config.probability(score), mask)
-            for score, mask in stack_boxes(hu, boxes)
-            if not searched.region or searched.region.values_at(mask.to_lps(true_voxels(mask.array))).any()
+            replace(mark, score=network.config.probability(mark.score))
+            for mark in stack_boxes(hu, boxes)
+            if not region or region.values_at(mark.mask.to_lps(true_voxels(mark.mask.array))).any()
         ]
         return marks, (*searched.notes, _NOTE)
 

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from ..volume import Volume
+from ..volume import Point, Volume, as_point
+from .interface import Mark
 
 # A weaker box may join a nodule, but starts none.
 _LEAST_SEED_SCORE = 0.15
@@ -13,8 +14,8 @@ _LEAST_SEED_SCORE = 0.15
 _SHAPING_SHARE = 0.5
 
 
-def stack_boxes(grid: Volume, boxes: Sequence[NDArray[np.float64]]) -> list[tuple[float, Volume]]:
-    """Each nodule's best score and rough mask, best first.
+def stack_boxes(grid: Volume, boxes: Sequence[NDArray[np.float64]]) -> list[Mark]:
+    """Each nodule with its best box's score, best first.
 
     `boxes` has, for each slice of `grid`, rows of left, top, right, bottom and score. The best box that is
     still free takes those centred in it on the slices above and below, as far as there are any.
@@ -39,8 +40,16 @@ def stack_boxes(grid: Volume, boxes: Sequence[NDArray[np.float64]]) -> list[tupl
                 shaping = shaping and best[4] >= _SHAPING_SHARE * score
                 if shaping:
                     shape[at] = best
-        found.append((float(score), _ellipses(grid, shape)))
+        found.append(Mark(_centre(grid, shape), float(score), _ellipses(grid, shape)))
     return found
+
+
+def _centre(grid: Volume, boxes: dict[int, NDArray[np.float64]]) -> Point:
+    """Weighted by each box's area and odds, so that a faint end does not draw it off the nodule."""
+    left, top, right, bottom, score = np.array(list(boxes.values())).T
+    centres = np.c_[list(boxes), (top + bottom - 1) / 2, (left + right - 1) / 2]
+    weights = (right - left) * (bottom - top) * score / (1.001 - score)
+    return as_point(grid.to_lps(np.average(centres, axis=0, weights=weights)))
 
 
 def _ellipses(grid: Volume, boxes: dict[int, NDArray[np.float64]]) -> Volume:

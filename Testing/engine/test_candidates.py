@@ -36,7 +36,7 @@ def test_clusters_of_single_voxels_are_connected_components(seed):
 
 def test_the_score_rises_with_certainty_and_with_size_and_stays_a_probability():
     sizes = [(0.01, 1), (0.5, 100), (0.5, 500), (0.999, 500), (1, 500), (1, 2e4)]
-    scores = [Candidate((0, 0, 0), raw, volume, None).score((0.7, -2.0)) for raw, volume in sizes]
+    scores = [Candidate((0, 0, 0), raw, volume, None).score((0.7, -2.0), 1.0) for raw, volume in sizes]
     assert scores == sorted(set(scores))
     assert 0 < scores[0] < scores[-1] < 1
     assert scores[2] == pytest.approx(0.1192, abs=1e-4)

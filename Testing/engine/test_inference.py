@@ -4,8 +4,9 @@ import torch
 
 from NoduleCADLib import inference
 from NoduleCADLib.candidates import find_candidates
+from NoduleCADLib.errors import InputError
 from NoduleCADLib.inference import Inference
-from NoduleCADLib.networks.segmenter import load_segmenter
+from NoduleCADLib.networks.segmenter import Segmenter, SegmenterConfig, load_segmenter
 from NoduleCADLib.resample import normalise, resample
 
 
@@ -51,3 +52,28 @@ def test_reading_only_what_the_first_look_sees_gives_the_same_mark(exact, column
 def test_nothing_outside_the_region_is_read(exact, column):
     nowhere = column.with_array(np.zeros(column.array.shape, bool))
     assert not exact.probability(column, region=nowhere).array.any()
+
+
+def untrained(**settings):
+    torch.manual_seed(0)
+    network = Segmenter(SegmenterConfig(first_look=False, **settings))
+    return Inference(network, torch.device("cpu"), torch.float32)
+
+
+def test_tiles_have_the_trained_size_and_join_without_seams(column):
+    # This U-Net sees less far than a tile's unkept rim, so tiling may change nothing.
+    whole, tiled = (untrained(unet_widths=(8,), window=window) for window in (None, 32))
+    sizes = set()
+    tiled.network.unet.register_forward_pre_hook(lambda _, given: sizes.add(given[0].shape[2:]))
+    expected = whole.probability(column).array
+    np.testing.assert_allclose(tiled.probability(column).array, expected, rtol=1e-4)
+    assert sizes == {(32, 32)}
+    assert expected.min() > 0
+
+
+def test_a_segmenter_reads_only_the_planes_that_it_was_trained_on(column):
+    axial = untrained(planes=("axial",))
+    alone = untrained().probability(column, planes=["axial"]).array
+    np.testing.assert_array_equal(axial.probability(column).array, alone)
+    with pytest.raises(InputError, match="reads axial slices, not coronal"):
+        axial.probability(column, planes=["coronal"])

@@ -1,8 +1,9 @@
 import pytest
 import torch
 
-from NoduleCADLib.networks.features import FeatureBlock
-from NoduleCADLib.networks.projection import project
+from NoduleCADLib.networks.features import FeatureBlock, StridedBlock
+from NoduleCADLib.networks.parallel_encoder import ParallelEncoder
+from NoduleCADLib.networks.projection import project, stack_slabs
 from NoduleCADLib.networks.segmenter import Segmenter, SegmenterConfig
 
 
@@ -38,12 +39,32 @@ def test_sharing_features_equals_computing_each_slab_with_its_context(axis, feat
     assert (shared - with_context).abs().max() < 1e-12 < (shared - without).abs().max()
 
 
-@pytest.mark.parametrize("widths", [(4,), (4, 4), (4, 4, 4)])
-def test_the_block_looks_no_further_than_its_stated_reach(widths):
+@pytest.mark.parametrize("kind", [FeatureBlock, StridedBlock])
+@pytest.mark.parametrize("widths", [(8,), (8, 8), (8, 8, 8)])
+def test_the_block_looks_no_further_than_its_stated_reach(kind, widths):
     torch.manual_seed(0)
-    block = FeatureBlock(widths, 2).eval()
-    ct = torch.rand(1, 1, 64, 8, 8, requires_grad=True)
-    block(ct)[:, :, 28:36].sum().backward()
+    block = kind(widths, 2).eval()
+    ct = torch.rand(1, 1, 104, 16, 16, requires_grad=True)
+    block(ct)[:, :, 48:56].sum().backward()
     (seen,) = ct.grad[0, 0].abs().sum((1, 2)).nonzero(as_tuple=True)
-    assert 28 - block.reach <= seen.min() < 28
-    assert 36 <= seen.max() < 36 + block.reach
+    assert 48 - block.reach <= seen.min() < 48
+    assert 56 <= seen.max() < 56 + block.reach
+
+
+@pytest.mark.parametrize("axis", range(3))
+def test_the_naive_input_is_every_slice_of_the_slab(axis):
+    ct = torch.randn(2, 9, 10, 11, 1, generator=torch.Generator().manual_seed(0))
+    stack = ct[..., 0].movedim(axis + 1, -1)
+    expected = torch.stack([stack[..., [0, 0, 1, 2, 3]], stack[..., 3:8]], 1)
+    assert torch.equal(stack_slabs(ct, axis, range(1, 6, 4), 2), expected)
+
+
+@pytest.mark.parametrize("axis", range(3))
+@torch.inference_mode()
+def test_the_parallel_encoder_gives_a_slice_the_same_in_any_batch(axis):
+    torch.manual_seed(0)
+    encoder = ParallelEncoder((8, 8, 16, 16), (1, 3), attention=True).double().eval()
+    ct = torch.rand(1, 40, 8, 16, dtype=torch.double).movedim(1, axis + 1)
+    together, alone = encoder(ct, axis, range(40)), encoder(ct, axis, range(19, 22, 2))
+    assert [side.shape[1:] for side in alone] == [(3, 8, 16), (3, 4, 8), (6, 2, 4), (6, 1, 2)]
+    torch.testing.assert_close([side[19:22:2] for side in together], alone, rtol=0, atol=1e-14)

@@ -59,24 +59,30 @@ def test_boxes_on_neighbouring_slices_make_one_nodule_and_a_gap_parts_two():
         *[(depth, 10, 20, 20, 28, score) for depth, score in ((1, 0.6), (2, 0.9), (3, 0.5), (5, 0.4))],
         (2, 22, 20, 30, 28, 0.7),
     )
-    assert [score for score, _ in (first, second, third)] == [0.9, 0.7, 0.4]
-    assert first[1].array.shape == (3, 8, 10)
-    assert centre_of(first[1]) == pytest.approx((4, 23.5, 14.5))
-    assert first[1].array.mean() == pytest.approx(np.pi / 4, abs=0.05)
+    assert [mark.score for mark in (first, second, third)] == [0.9, 0.7, 0.4]
+    assert first.mask.array.shape == (3, 8, 10)
+    assert centre_of(first.mask) == pytest.approx((4, 23.5, 14.5))
+    assert first.centre_lps_mm == pytest.approx((4, 23.5, 14.5), abs=0.1)
+    assert first.mask.array.mean() == pytest.approx(np.pi / 4, abs=0.05)
+
+
+def test_a_faint_end_hardly_moves_the_centre():
+    (mark,) = stacked((0, 10, 10, 20, 20, 0.95), *[(depth, 10, 10, 20, 20, 0.5) for depth in (1, 2, 3)])
+    assert mark.centre_lps_mm[0] < 1 < 3 == centre_of(mark.mask)[0]
 
 
 def test_a_vessel_s_weak_boxes_neither_stretch_a_nodule_nor_make_another():
-    ((score, mask),) = stacked(
+    (mark,) = stacked(
         (0, 10, 10, 20, 20, 0.9),
         *[(depth, 12, 12, 18, 18, 0.2) for depth in range(1, 9)],
         (4, 40, 40, 50, 50, 0.05),
     )
-    assert (score, mask.array.shape) == (0.9, (1, 10, 10))
+    assert (mark.score, mark.mask.array.shape) == (0.9, (1, 10, 10))
 
 
 def test_a_box_smaller_than_a_pixel_still_has_a_mask():
-    ((_, mask),) = stacked((3, 63.7, 5.9, 64, 6.1, 0.5))
-    assert mask.array.any()
+    (mark,) = stacked((3, 63.7, 5.9, 64, 6.1, 0.5))
+    assert mark.mask.array.any()
 
 
 def test_boxes_go_on_to_the_outliner_and_the_hscnn(edicnet, small_phantom, small_phantom_result, monkeypatch):

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -7,11 +8,12 @@ import torch
 
 from NoduleCADLib.inference import Inference
 from NoduleCADLib.networks.segmenter import load_segmenter
-from training.__main__ import main
 from training.data import Dataset
+from training.detector import mining
+from training.detector.batches import Sampler
+from training.detector.losses import mark_loss, segmentation_loss
 from training.detector.mining import mine
-from training.detector.sources import BACKGROUND, NODULE, UNKNOWN, crop_source
-from training.detector.task import segmentation_loss
+from training.detector.sources import BACKGROUND, NODULE, UNKNOWN, CropSource, ScanSource
 
 
 @pytest.fixture(scope="module")
@@ -23,40 +25,84 @@ def crop(shared):
     )
 
 
-def test_the_command_trains_weights_that_load(shared, tmp_path):
-    options = ["--data", str(shared / "data"), "--steps", "2", "--batch-size", "2", "--out", str(tmp_path)]
-    assert main(["train", "compact", *options]) == 0
-    assert load_segmenter(tmp_path / "segmenter.safetensors").identity.startswith("compact ")
-    step, *losses = (tmp_path / "curves.csv").read_text().splitlines()[1].split(",")
-    assert step == "2"
-    assert all(0 < float(loss) < 20 for loss in losses)
+@pytest.fixture(scope="module")
+def dataset(shared):
+    return Dataset.open(shared / "data")
 
 
-def test_other_marked_findings_are_not_background(shared, crop):
+@pytest.fixture(scope="module")
+def scan(dataset):
+    (scan,) = dataset.scans("val")
+    return ScanSource(scan, dataset.marked[scan.series_uid])
+
+
+def test_other_marked_findings_are_not_background(dataset, crop):
     other = crop.hu.to_lps([10, 10, 10])
-    marked = np.vstack([Dataset.open(shared / "data").marked[crop.series_uid], [*other, -1]])
-    source = crop_source(crop, marked, np.random.default_rng(0))
+    source = CropSource(crop, np.vstack([dataset.marked[crop.series_uid], [*other, -1]]))
     labels = crop.hu.with_array(source.label)
     assert labels.values_at([crop.centre_lps_mm, other]).tolist() == [NODULE, UNKNOWN]
     assert (source.label[*source.spots.T] == BACKGROUND).all()
 
 
+def test_a_whole_scans_nodule_is_not_background_even_from_outside_the_part_asked_for(scan):
+    *centre, diameter_mm = max(scan.marked.tolist(), key=lambda row: row[3])
+    edge, clear = (np.add(centre, [-share * diameter_mm, 0, 0]) for share in (0.5, 1.0))
+    assert [scan.labels(at, 2.0).values_at(at) for at in (edge, clear)] == [UNKNOWN, BACKGROUND]
+    spots = scan.hu.to_lps(scan.spots)
+    assert np.linalg.norm(spots - centre, axis=1).min() > diameter_mm / 2
+
+
+@pytest.mark.parametrize("spacing_mm", [1.0, 0.8])
+def test_cubes_are_cut_at_the_networks_spacing(crop, spacing_mm):
+    sampler = Sampler([CropSource(crop, np.empty((0, 4)))], [], spacing_mm=spacing_mm, synthetic=False)
+    rng = np.random.default_rng(0)
+    # The first of two cubes is always on a nodule.
+    batches = [sampler.draw(2, 32, {}, rng) for _ in range(40)]
+    volumes_mm3 = [batch.label[0].clamp(min=0).sum() * spacing_mm**3 for batch in batches]
+    assert np.median(volumes_mm3) == pytest.approx(crop.mask.array.sum(), rel=0.15)
+    assert np.mean([batch.label[0][*batch.anchor] > 0 for batch in batches]) > 0.9
+
+
+def test_a_cube_of_a_whole_scan_is_labelled_to_its_corners(crop, scan):
+    inside = replace(scan, marked=np.empty((0, 4)))
+    inside.__dict__["spots"] = np.array([scan.hu.array.shape]) // 2
+    sampler = Sampler([CropSource(crop, inside.marked)], [inside], spacing_mm=1.0, synthetic=False)
+    batch = sampler.draw(16, 32, {}, np.random.default_rng(0))
+    assert batch.label[9:11].max() == pytest.approx(BACKGROUND)
+
+
 def test_mining_tells_a_found_nodule_from_a_false_mark(crop):
     inference = Inference(load_segmenter().network, torch.device("cpu"), torch.float32)
-    rng = np.random.default_rng(0)
-    source, mislabelled = (crop_source(crop, np.empty((0, 4)), rng) for _ in range(2))
+    source, mislabelled = (CropSource(crop, np.empty((0, 4))) for _ in range(2))
     mislabelled.label[:] = BACKGROUND
-    mined = mine(inference, [source, mislabelled], 2, {})
+    mined = mine(inference, [source, mislabelled], [], {})
     assert mined["missed"].tolist() == pytest.approx([0, 1], abs=0.2)
     number, *index = mined["spots"][mined["weights"].argmax()].tolist()
     assert number == 1
     assert crop.mask.array[*index]
 
 
-def test_unknown_voxels_do_not_move_the_loss():
-    logits = torch.zeros(1, 3, requires_grad=True)
-    segmentation_loss(logits, torch.tensor([[NODULE, UNKNOWN, BACKGROUND]]).float(), torch.ones(1)).backward()
-    assert logits.grad.sign().tolist() == [[-1, 0, 1]]
+def test_mining_takes_many_scans_in_turn(monkeypatch):
+    searched = []
+    monkeypatch.setattr(mining, "SCANS_PER_PROCESS", 2)
+    monkeypatch.setattr(mining, "_errors", lambda _, name: searched.append(name) or (0.0, [[1, 2, 3, 0.5]]))
+    mined = mine(None, ["crop"], list("abc"), mine(None, ["crop"], list("abc"), {}))
+    assert searched == ["crop", "a", "b", "crop", "c", "a"]
+    assert mined["spots"][:, 0].tolist() == [0, 1, 2, 0, 3, 1]
+
+
+def test_a_mark_costs_the_same_whatever_its_size():
+    small, large = (torch.where(torch.arange(100) < n, 3.0, -20.0)[None] for n in (6, 60))
+    background = torch.full((1, 100), float(BACKGROUND))
+    assert mark_loss(small, background) == mark_loss(large, background) > 6
+    assert mark_loss(small, small.sign()) == pytest.approx(mark_loss(large, large.sign()))
+
+
+@pytest.mark.parametrize("loss", [mark_loss, lambda *both: segmentation_loss(*both, torch.ones(1))])
+def test_unknown_voxels_do_not_move_the_loss(loss):
+    logits = torch.zeros(1, 6, requires_grad=True)
+    loss(logits, torch.tensor([[NODULE, UNKNOWN, BACKGROUND] * 2]).float()).backward()
+    assert logits.grad.sign().tolist() == [[-1, 0, 1] * 2]
 
 
 def test_the_trainer_and_inference_import_without_simpleitk():

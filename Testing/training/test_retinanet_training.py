@@ -10,8 +10,9 @@ from Testing.models import SMALL_RETINANET
 from training import retinanet
 from training.__main__ import main
 from training.data import Dataset
+from training.data.scans import WholeScan
 from training.data.slices import Slice, read_slices, write_slices
-from training.retinanet.mosaics import Mosaics
+from training.retinanet.mosaics import Grafts, Mosaics
 from training.retinanet.precision import average_precision, outcomes
 from training.retinanet.task import WholeSlices
 
@@ -88,6 +89,28 @@ def test_a_mosaic_s_boxes_lie_on_its_nodules(shared):
         assert example.image[top:bottom, left:right].mean() > 0.4
         bright[top:bottom, left:right] = False
     assert not (bright & ~example.unknown).any()
+
+
+def test_grafts_lie_under_their_boxes_and_only_in_the_lungs(shared):
+    crops = [
+        replace(crop, hu=crop.mask.with_array(np.where(crop.mask.array, 500, -1000)))
+        for crop in Dataset.open(shared / "data").crops("val")[:12]
+    ]
+    air = Volume(np.full((3, 400, 400), -900, np.int16), np.eye(4)[[2, 1, 0, 3]])
+
+    def drawn(is_lung):
+        scan = WholeScan("patient", "series", air, air.with_array(np.full(air.array.shape, is_lung)), air, "")
+        torch.manual_seed(0)
+        grafts = Grafts(crops, [scan], {"series": NOTHING}, retinanet.CONFIGS["retinanet-tiles"], 256)
+        return grafts.draw(np.random.default_rng(0))
+
+    example = drawn(True)
+    bright = example.image > 0.7
+    assert len(example.boxes) >= 4 and not len(drawn(False).boxes)
+    for left, top, right, bottom in example.boxes.int().tolist():
+        assert example.image[top:bottom, left:right].mean() > 0.4
+        bright[top:bottom, left:right] = False
+    assert not bright.any()
 
 
 def test_average_precision_of_a_worked_example():

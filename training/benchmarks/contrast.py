@@ -14,7 +14,7 @@ from NoduleCADLib.pipeline import Engine
 from NoduleCADLib.scan import Scan
 
 from ..data import Dataset
-from ..detector.sources import BACKGROUND, crop_source
+from ..detector.sources import BACKGROUND, CropSource
 
 _HALF_SLAB, _LEAST_PIXELS = 5, 20
 
@@ -33,7 +33,7 @@ def run(arguments: argparse.Namespace) -> None:
         middle = round(crop.hu.to_index(crop.centre_lps_mm)[0])
         slab = slice(middle - _HALF_SLAB, middle + _HALF_SLAB + 1)
         wall = ndimage.maximum_filter(ndimage.minimum_filter(hu > -500, 7), 13)
-        unmarked = crop_source(crop, marked[crop.series_uid], np.random.default_rng(0)).label == BACKGROUND
+        unmarked = CropSource(crop, marked[crop.series_uid]).label == BACKGROUND
         clear, mip = (unmarked & ~wall)[slab].all(0), hu[slab].max(0)
         vessels, lung, nodule = clear & (mip > -500), clear & (mip < -700), crop.mask.array[middle]
         if min(vessels.sum(), lung.sum()) < _LEAST_PIXELS or not nodule.any():

@@ -19,12 +19,17 @@ class Pose:
     flips: tuple[bool, ...] = (False, False, False)
 
 
-def random_pose(rng: np.random.Generator, zoom_range: tuple[float, float] = (0.8, 1.25)) -> Pose:
-    """A quarter of the poses need no interpolation, so training also sees voxels as sharp as a scan's."""
+def random_pose(
+    rng: np.random.Generator, zoom_range: tuple[float, float] = (0.8, 1.25), stretch: float = 0.05
+) -> Pose:
+    """`stretch` is the spread of each axis's own log zoom.
+
+    A quarter of the poses need no interpolation, so training also sees voxels as sharp as a scan's.
+    """
     flips = tuple((rng.random(3) < 0.5).tolist())
     if rng.random() < 0.25:
         return Pose(angle=int(rng.integers(4)) * math.pi / 2, flips=flips)
-    a, b, c = np.exp(rng.uniform(*np.log(zoom_range)) + rng.normal(0, 0.05, 3)).tolist()
+    a, b, c = np.exp(rng.uniform(*np.log(zoom_range)) + rng.normal(0, stretch, 3)).tolist()
     return Pose(angle=rng.uniform(0, 2 * math.pi), zoom=(a, b, c), flips=flips)
 
 

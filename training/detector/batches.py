@@ -1,6 +1,6 @@
 """Training cubes: real nodules, nodules moved into other lungs, and background."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -10,16 +10,17 @@ from torch import Tensor
 
 from NoduleCADLib.clusters import true_voxels
 from NoduleCADLib.resample import normalise
+from NoduleCADLib.volume import Box, bounding_box
 
-from ..data.crops import Crop
 from ..data.sampling import Pose, cut_patch, random_pose, simulate_scanner
-from .sources import BACKGROUND, NODULE, Source
+from .sources import BACKGROUND, NODULE, CropSource, ScanSource, Source
 
-CUBE, LARGE_CUBE = 32, 48
 # Share of a batch for each kind of cube, as kinds repeated in a list of 16.
 _KINDS = ["nodule"] * 6 + ["moved"] * 2 + ["crop margin"] + ["scan"] * 2 + ["mined"] * 5
 _SUBSOLID_WEIGHT = 2.0
 _LUNG_HU = -830.0
+_STRETCH, _MASS_ZOOM = 0.1, (1.0, 2.0)
+_WHOLE = (slice(None),) * 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,39 +33,47 @@ class Batch:
 
 
 class Sampler:
-    def __init__(self, crops: list[Crop], sources: list[Source]) -> None:
-        """`sources` holds the crops' sources in their order, then those of the whole scans."""
-        self.crops, self.sources = crops, sources
-        self.voxels = [true_voxels(crop.mask.array) for crop in crops]
-        self.diameters_mm = np.array([crop.diameter_mm for crop in crops])
-        self.subsolid = np.array([np.mean(crop.ratings["texture"]) < 4 for crop in crops])
+    def __init__(
+        self, crops: list[CropSource], scans: list[ScanSource], *, spacing_mm: float, synthetic: bool
+    ) -> None:
+        """Without `synthetic`, cubes are only flipped, turned and zoomed."""
+        self.crops, self.scans, self.spacing_mm, self.synthetic = crops, scans, spacing_mm, synthetic
+        # Mined spots refer to a source by its place here.
+        self.sources: list[Source] = [*crops, *scans]
+        self._diameters_mm = np.array([source.crop.diameter_mm for source in crops])
+        self._weights = np.array([_SUBSOLID_WEIGHT if source.crop.is_subsolid else 1 for source in crops])
 
-    def draw(self, count: int, size: int, mined: dict[str, Tensor], rng: np.random.Generator) -> Batch:
+    def draw(
+        self,
+        count: int,
+        size: int,
+        mined: dict[str, Tensor],
+        rng: np.random.Generator,
+        *,
+        masses: bool = False,
+    ) -> Batch:
+        """With `masses`, most nodules are the larger ones, and are enlarged."""
         anchor = size // 2 + rng.integers(-6, 7, 3)
-        for_masses = size >= LARGE_CUBE
-        # Large nodules are few and vary the most, and missing one costs the most.
-        weights = (self.diameters_mm.clip(7, 20) ** (2 if for_masses else 0.7)) * np.where(
-            self.subsolid, _SUBSOLID_WEIGHT, 1
-        )
-        if mined:
-            weights = weights * (1 + 3 * mined["missed"].numpy())
-        weights = weights / weights.sum()
-        kinds = [
-            _KINDS[int(i) % len(_KINDS)] for i in (np.arange(count) + rng.random()) * len(_KINDS) / count
-        ]
+        weights = self._weights * (1 + 3 * mined["missed"].numpy() if mined else 1)
         cubes = []
-        for kind in kinds:
-            nodule = int(rng.choice(len(weights), p=weights))
-            if kind == "nodule":
-                pose = self._pose_for(nodule, for_masses, rng)
-                hu, label = _cut(self.sources[nodule], self._point_in(nodule, rng), size, pose, anchor)
+        for place in (np.arange(count) + rng.random()) * len(_KINDS) / count:
+            kind, as_mass = _KINDS[int(place)], masses and rng.random() < 0.7
+            # Large nodules are few and vary the most, and missing one costs the most.
+            chances = weights * self._diameters_mm.clip(7, 20) ** (2 if as_mass else 0.7)
+            nodule = int(rng.choice(len(chances), p=chances / chances.sum()))
+            if kind == "nodule" or (kind == "moved" and not self.synthetic):
+                source, pose = self.crops[nodule], self._pose_for(nodule, as_mass, rng)
+                box = _cut_short(source, rng) if self.synthetic else _WHOLE
+                hu, label = self._cut(source, self._point_in(nodule, rng), size, pose, anchor, box)
             else:
-                hu, label = _cut(*self._background(kind, mined, rng), size, random_pose(rng), anchor)
+                # Enlarged as the masses are, or blur alone would give them away.
+                pose = random_pose(rng, _MASS_ZOOM if as_mass else (0.8, 1.25), _STRETCH)
+                hu, label = self._cut(*self._background(kind, mined, rng), size, pose, anchor)
                 if kind == "moved":
                     hu, label = self._move_in(nodule, hu, label, anchor, rng)
-            cubes.append((simulate_scanner(hu, rng), label))
+            cubes.append((simulate_scanner(hu, rng) if self.synthetic else hu, label))
         hu, label = (torch.stack(part) for part in zip(*cubes, strict=True))
-        if rng.random() < 0.2:
+        if self.synthetic and rng.random() < 0.2:
             # Lying the patient another way gives vessels, and thick slices, directions that the data lacks.
             order = rng.permutation(3)
             hu, label, anchor = hu.permute(0, *order + 1), label.permute(0, *order + 1), anchor[order]
@@ -72,11 +81,11 @@ class Sampler:
 
     def _pose_for(self, nodule: int, as_mass: bool, rng: np.random.Generator) -> Pose:
         # No nodule is shrunk to a size at which the readers would not have marked it.
-        least = min(1.0, max(0.75, 4.5 / self.diameters_mm[nodule]))
-        return random_pose(rng, (1.0, 2.0) if as_mass else (least, 1.3))
+        least = min(1.0, max(0.75, 4.5 / self._diameters_mm[nodule]))
+        return random_pose(rng, _MASS_ZOOM if as_mass else (least, 1.3), _STRETCH)
 
     def _point_in(self, nodule: int, rng: np.random.Generator) -> NDArray[np.float64]:
-        voxels = self.voxels[nodule]
+        voxels = true_voxels(self.crops[nodule].crop.mask.array)
         return np.rint(0.4 * voxels.mean(0) + 0.6 * rng.choice(voxels))
 
     def _background(
@@ -85,21 +94,20 @@ class Sampler:
         if kind == "mined" and mined and len(mined["spots"]):
             source, *spot = mined["spots"][torch.multinomial(mined["weights"], 1)[0]].tolist()
             return self.sources[source], spot + rng.integers(-1, 2, 3)
-        scans = len(self.sources) - len(self.crops)
-        from_scan = scans and kind != "crop margin" and (kind == "scan" or rng.random() < 0.6)
-        chosen = self.sources[
-            len(self.crops) + rng.integers(scans) if from_scan else rng.integers(len(self.crops))
-        ]
+        from_scan = self.scans and kind != "crop margin" and (kind == "scan" or rng.random() < 0.6)
+        among = self.scans if from_scan else self.crops
+        chosen = among[rng.integers(len(among))]
         return chosen, rng.choice(chosen.spots) + (rng.integers(-4, 5, 3) if kind == "moved" else 0)
 
     def _move_in(
         self, nodule: int, hu: Tensor, label: Tensor, anchor: NDArray[np.intp], rng: np.random.Generator
     ) -> tuple[Tensor, Tensor]:
         """Blend a nodule in beside whatever is there. The cube stays as it is if there is too little air."""
-        source, size = self.sources[nodule], len(hu)
+        source, size = self.crops[nodule], len(hu)
         centre, pose = self._point_in(nodule, rng), self._pose_for(nodule, False, rng)
-        moved_hu, _ = _cut(source, centre, size, pose, anchor)
-        mask = cut_patch(self.crops[nodule].mask.array, centre, size, pose, anchor=anchor, mirror=False)
+        moved_hu, _ = self._cut(source, centre, size, pose, anchor)
+        pose = self._at_spacing(pose, source)
+        mask = cut_patch(source.crop.mask.array, centre, size, pose, anchor=anchor, mirror=False)
         inside = mask > 0.5
         if not inside.any() or (hu[inside] < -600).float().mean() < 0.6:
             return hu, label
@@ -111,9 +119,31 @@ class Sampler:
         label = torch.where((near > 0.1) & (label < 0), 0, label)
         return hu, torch.where(inside, NODULE, label).clamp_(min=BACKGROUND)
 
+    def _cut(
+        self, source: Source, centre: ArrayLike, size: int, pose: Pose, anchor: ArrayLike, box: Box = _WHOLE
+    ) -> tuple[Tensor, Tensor]:
+        """The cube in HU, and its labels. Only a crop takes a `box`, beyond which it is mirrored."""
+        point, hu, pose = source.hu.to_lps(centre), source.hu.crop(box), self._at_spacing(pose, source)
+        # The anchor is off centre, and the cube may be turned corner first.
+        labels = source.labels(point, 1.1 * size * hu.spacing_mm[0] / min(pose.zoom)).crop(box)
+        return (
+            cut_patch(hu.array, hu.to_index(point), size, pose, anchor=anchor, mirror=True),
+            cut_patch(labels.array, labels.to_index(point), size, pose, anchor=anchor, mirror=False),
+        )
 
-def _cut(
-    source: Source, centre: ArrayLike, size: int, pose: Pose, anchor: ArrayLike
-) -> tuple[Tensor, Tensor]:
-    hu = cut_patch(source.hu.array, centre, size, pose, anchor=anchor, mirror=True)
-    return hu, cut_patch(source.label, centre, size, pose, anchor=anchor, mirror=False)
+    def _at_spacing(self, pose: Pose, source: Source) -> Pose:
+        a, b, c = (pose.zoom * source.hu.spacing_mm / self.spacing_mm).tolist()
+        return replace(pose, zoom=(a, b, c))
+
+
+def _cut_short(source: CropSource, rng: np.random.Generator) -> Box:
+    """A box with some faces brought near the nodule.
+
+    A crop's false marks lie near its faces, where it is mirrored. The network must not know them by that.
+    """
+    box = []
+    for span in bounding_box(source.crop.mask.array):
+        gap, chance = int(rng.integers(4, 12)), rng.random()
+        start = max(0, span.start - gap) if chance < 0.15 else None
+        box.append(slice(start, span.stop + gap if chance > 0.85 else None))
+    return tuple(box)

@@ -1,15 +1,19 @@
-"""Running the shipped pipeline on val patients, and sorting its marks by LUNA16's rules."""
+"""Running a detector on val patients, and sorting its marks by LUNA16's rules."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 from tqdm import tqdm
 
+from NoduleCADLib.detectors import Mark, load_detector
 from NoduleCADLib.errors import InputError
 from NoduleCADLib.evaluation import Match, ScanTruth, match_marks
 from NoduleCADLib.findings.model import Nodule
+from NoduleCADLib.inference import no_progress
 from NoduleCADLib.pipeline import Engine
 from NoduleCADLib.scan import Scan
 from NoduleCADLib.settings import DetectSettings
@@ -17,6 +21,9 @@ from NoduleCADLib.volume import Volume
 
 from ..data import Dataset
 from ..data.crops import Crop
+from .scores import CropScores, ScanScores, Scores
+
+Finder = Callable[[Scan, DetectSettings], Sequence[Nodule | Mark]]
 
 # Marks this near a crop's face see mirrored anatomy, so they are not counted.
 _FACE_VOXELS = 5
@@ -27,7 +34,7 @@ class Marked:
     """An image, its marks and how they fared."""
 
     hu: Volume
-    marks: tuple[Nodule, ...]
+    marks: Sequence[Nodule | Mark]
     match: Match
 
     @property
@@ -50,9 +57,38 @@ class ValMarks:
     def nodule_scores(self) -> NDArray[np.float64]:
         return np.array([marked.match.nodule_scores[0] for marked in self.in_crops])
 
+    def scores(self) -> Scores:
+        crops = [
+            CropScores(
+                patient_id=crop.patient_id,
+                diameter_mm=crop.diameter_mm,
+                is_subsolid=crop.is_subsolid,
+                nodule=float(nodule),
+                false=tuple(marked.false_scores.tolist()),
+            )
+            for crop, marked, nodule in zip(self.crops, self.in_crops, self.nodule_scores, strict=True)
+        ]
+        scans = [
+            ScanScores(marks=tuple(scan.scores.tolist()), false=tuple(scan.false_scores.tolist()))
+            for scan in self.scans
+        ]
+        return Scores(tuple(crops), tuple(scans))
+
+
+def by_pipeline(weights: Path | None) -> Finder:
+    """What a user would get."""
+    engine = Engine(model=weights)
+    return lambda scan, settings: engine.detect(scan, settings).findings.nodules
+
+
+def by_detector(weights: Path, device: torch.device) -> Finder:
+    """Quicker, since nothing is outlined. The pieces of one finding are not merged."""
+    detector = load_detector(weights, device)
+    return lambda scan, settings: detector.marks(scan, settings, no_progress)[0]
+
 
 def mark_val(
-    engine: Engine,
+    find: Finder,
     dataset: Dataset,
     *,
     planes: tuple[str, ...],
@@ -65,7 +101,7 @@ def mark_val(
     def marked(hu: Volume, truth: ScanTruth, crop: Crop | None) -> Marked:
         settings = DetectSettings(min_score=0, lung_mask=crop is None, planes=planes, exhaustive=exhaustive)
         hu = alter(hu)
-        marks = engine.detect(Scan(hu), settings).findings.nodules
+        marks = find(Scan(hu), settings)
         if crop:
             marks = tuple(mark for mark in marks if _is_well_inside(crop.hu, mark))
         centres, scores = (
@@ -99,6 +135,6 @@ def _off_centre(hu: Volume, rng: np.random.Generator) -> Volume:
     return Volume(np.pad(hu.array, [(n, 14 - n) for n in before], mode="reflect"), matrix)
 
 
-def _is_well_inside(crop: Volume, mark: Nodule) -> bool:
+def _is_well_inside(crop: Volume, mark: Nodule | Mark) -> bool:
     index = crop.to_index(mark.centre_lps_mm)
     return bool((index >= _FACE_VOXELS).all() and (index < np.array(crop.array.shape) - _FACE_VOXELS).all())

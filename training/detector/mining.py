@@ -6,41 +6,52 @@ from torch import Tensor
 
 from NoduleCADLib.candidates import find_candidates
 from NoduleCADLib.inference import Inference
+from NoduleCADLib.resample import resample
 
-from .sources import BACKGROUND, NODULE, Source
+from .. import processes
+from .sources import BACKGROUND, NODULE, CropSource, ScanSource, Source
 
 _THRESHOLD = 0.06
 # Earlier finds stay in the pool so that they are not forgotten. They weigh this share of the new ones.
 _EARLIER_SHARE = 0.7
 _MOST_PER_SOURCE = 300
+# Each pass takes the next scans in turn, so that its time does not grow with the data.
+SCANS_PER_PROCESS = 24
 
 
 def mine(
-    inference: Inference, sources: list[Source], crops: int, earlier: dict[str, Tensor]
+    inference: Inference, crops: list[CropSource], scans: list[ScanSource], earlier: dict[str, Tensor]
 ) -> dict[str, Tensor]:
-    """`spots` (source, then index) and `weights` of false marks, and how far each crop was `missed`."""
-    spots, weights, missed = [], [], np.ones(crops, np.float32)
-    for number, source in enumerate(sources):
-        probability = inference.probability(source.hu, region=source.region)
-        for candidate in find_candidates(probability, _THRESHOLD)[:_MOST_PER_SOURCE]:
-            label = probability.with_array(source.label).values_at(candidate.centre_lps_mm)
-            if label == NODULE:
-                missed[number] = min(missed[number], 1 - candidate.raw_score)
-            elif label == BACKGROUND:
-                spots.append([number, *np.rint(probability.to_index(candidate.centre_lps_mm))])
-                weights.append(0.05 + candidate.raw_score)
-    found = {
-        "spots": torch.tensor(np.reshape(spots, (-1, 4)), dtype=torch.long),
-        "weights": torch.tensor(weights, dtype=torch.float32),
-        "missed": torch.from_numpy(missed),
-    }
+    """`spots` (source, then index) and `weights` of false marks, and how far each crop was `missed`.
+
+    Sources are numbered with the crops first. The processes share the work, and all get the whole result.
+    """
+    sources: list[Source] = [*crops, *scans]
+    done, turn = int(earlier.get("scans", 0)), min(len(scans), SCANS_PER_PROCESS * processes.count())
+    numbers = [*range(len(crops)), *(len(crops) + (done + i) % len(scans) for i in range(turn))]
+    own = {n: _errors(inference, sources[n]) for n in numbers[processes.rank() :: processes.count()]}
+    errors = {number: found for share in processes.gather(own) for number, found in share.items()}
+
+    rows = torch.tensor([[n, *row] for n in numbers for row in errors[n][1]]).reshape(-1, 5)
+    spots, weights = rows[:, :4].long(), 0.05 + rows[:, 4].float()
     if earlier:
-        faded = (
-            earlier["weights"]
-            * _EARLIER_SHARE
-            * found["weights"].sum().clamp(min=1)
-            / earlier["weights"].sum()
-        )
-        found["spots"] = torch.cat([earlier["spots"], found["spots"]])
-        found["weights"] = torch.cat([faded, found["weights"]])
-    return found
+        faded = earlier["weights"] * _EARLIER_SHARE * weights.sum().clamp(min=1) / earlier["weights"].sum()
+        spots, weights = torch.cat([earlier["spots"], spots]), torch.cat([faded, weights])
+    missed = torch.tensor([errors[number][0] for number in range(len(crops))])
+    return {"spots": spots, "weights": weights, "missed": missed, "scans": torch.tensor(done + turn)}
+
+
+def _errors(inference: Inference, source: Source) -> tuple[float, list[list[float]]]:
+    """How far its nodule was missed, and each false mark's index and raw score."""
+    hu = resample(source.hu, inference.network.config.spacing_mm, inference.device)
+    probability = inference.probability(hu, region=source.region)
+    missed, false = 1.0, []
+    candidates = [c for c in find_candidates(probability, _THRESHOLD) if c.touches(source.region)]
+    for candidate in candidates[:_MOST_PER_SOURCE]:
+        centre = candidate.centre_lps_mm
+        label = source.labels(centre, 2.0).values_at(centre)
+        if label == NODULE:
+            missed = min(missed, 1 - candidate.raw_score)
+        elif label == BACKGROUND:
+            false.append([*np.rint(source.hu.to_index(centre)).tolist(), candidate.raw_score])
+    return missed, false

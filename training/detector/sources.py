@@ -1,9 +1,11 @@
-"""The volumes that the detector learns from, with a label for every voxel."""
+"""The volumes that the detector learns from. Labels are made on demand, so that any number of scans fit."""
 
+import hashlib
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy import ndimage
 
 from NoduleCADLib.clusters import true_voxels
@@ -20,48 +22,87 @@ _SPOTS_PER_SCAN, _SPOTS_PER_CROP = 100_000, 300
 
 
 @dataclass(frozen=True, eq=False)
-class Source:
-    hu: Volume
-    label: NDArray[np.int8]
-    # (n, 3) indices of dense background, where false marks arise.
-    spots: NDArray[np.intp]
-    # Where false marks count; None for everywhere.
-    region: Volume | None = None
+class CropSource:
+    crop: Crop
+    # A row x, y, z, diameter for everything that a reader marked in the crop's scan.
+    marked: NDArray[np.float64]
+    # False marks count everywhere.
+    region = None
+
+    @property
+    def hu(self) -> Volume:
+        return self.crop.hu
+
+    def labels(self, around_lps_mm: ArrayLike, radius_mm: float) -> Volume:
+        return self.hu.with_array(self.label)
+
+    @cached_property
+    def spots(self) -> NDArray[np.int16]:
+        """(n, 3) indices of dense background, where false marks arise."""
+        background = self.label == BACKGROUND
+        dense = (self.hu.array > _DENSE_HU) & _near_air(self.hu.array) & background
+        usable = next(mask for mask in (dense, background, self.label != NODULE) if mask.any())
+        return _some(usable, _SPOTS_PER_CROP)
+
+    @cached_property
+    def label(self) -> NDArray[np.int8]:
+        crop = self.crop
+        others = self.marked[np.linalg.norm(self.marked[:, :3] - crop.centre_lps_mm, axis=1) > 1e-3]
+        label = _background(crop.hu, others)
+        # At a crop's faces, a vessel that is cut off and mirrored looks like a nodule.
+        label[np.pad(np.zeros(np.array(label.shape) - 6, bool), 3, constant_values=True)] = UNKNOWN
+        # Readers disagree about the rim. Leaving it out spends the network on finding nodules, not tracing.
+        rim = ndimage.binary_dilation(crop.mask.array, iterations=1 if crop.diameter_mm < 8 else 2)
+        label[rim] = UNKNOWN
+        label[crop.mask.array] = NODULE
+        return label
 
 
-def crop_source(crop: Crop, marked: NDArray[np.float64], rng: np.random.Generator) -> Source:
-    """`marked` has a row x, y, z, diameter for everything that a reader marked in the crop's scan."""
-    others = marked[np.linalg.norm(marked[:, :3] - crop.centre_lps_mm, axis=1) > 1e-3]
-    label = _background(crop.hu, others)
-    # At a crop's faces, a vessel that is cut off and mirrored looks like a nodule.
-    label[np.pad(np.zeros(np.array(label.shape) - 6, bool), 3, constant_values=True)] = UNKNOWN
-    # Readers disagree about the rim. Leaving it out spends the network on finding nodules, not tracing them.
-    label[ndimage.binary_dilation(crop.mask.array, iterations=1 if crop.diameter_mm < 8 else 2)] = UNKNOWN
-    label[crop.mask.array] = NODULE
-    dense = (crop.hu.array > _DENSE_HU) & _near_air(crop.hu.array) & (label == BACKGROUND)
-    return Source(crop.hu, label, _some(dense if dense.any() else label == BACKGROUND, _SPOTS_PER_CROP, rng))
-
-
-def scan_source(scan: WholeScan, marked: NDArray[np.float64], rng: np.random.Generator) -> Source:
+@dataclass(frozen=True, eq=False)
+class ScanSource:
     """Background only: a whole scan's nodules are learned from their crops, which have masks."""
-    label = _background(scan.hu, marked)
-    dense = (scan.hu.array > _DENSE_HU) & (label == BACKGROUND)
-    # Mostly what lies in or on the lung; the rest is chest wall and mediastinum.
-    spots = np.concatenate(
-        [
-            _some(dense & _near_air(scan.hu.array), _SPOTS_PER_SCAN, rng),
-            _some(dense, _SPOTS_PER_SCAN // 2, rng),
-        ]
-    )
-    kept = scan.region.values_at(scan.hu.to_lps(spots)) | (rng.random(len(spots)) < 0.1)
-    return Source(scan.hu, label, spots[kept], scan.region)
+
+    scan: WholeScan
+    marked: NDArray[np.float64]
+
+    @property
+    def hu(self) -> Volume:
+        return self.scan.hu
+
+    @property
+    def region(self) -> Volume:
+        """Where false marks count."""
+        return self.scan.region
+
+    def labels(self, around_lps_mm: ArrayLike, radius_mm: float) -> Volume:
+        """Those of at least this much of the scan."""
+        part = self.hu.crop(self.hu.box_around(around_lps_mm, radius_mm))
+        return part.with_array(_background(part, self.marked))
+
+    @cached_property
+    def spots(self) -> NDArray[np.int16]:
+        digest = hashlib.sha256(self.marked.tobytes()).hexdigest()
+        return self.scan.cached(f"spots {_SPOTS_PER_SCAN} {_DENSE_HU} {digest}", self._find_spots)
+
+    def _find_spots(self) -> NDArray[np.int16]:
+        dense = (self.hu.array > _DENSE_HU) & (_background(self.hu, self.marked) == BACKGROUND)
+        # Mostly what lies in or on the lung; the rest is chest wall and mediastinum.
+        spots = np.concatenate(
+            [_some(dense & _near_air(self.hu.array), _SPOTS_PER_SCAN), _some(dense, _SPOTS_PER_SCAN // 2)]
+        )
+        return spots[self.region.values_at(self.hu.to_lps(spots)) | (np.arange(len(spots)) % 10 == 0)]
+
+
+Source = CropSource | ScanSource
 
 
 def _background(hu: Volume, marked: NDArray[np.float64]) -> NDArray[np.int8]:
     label = np.full(hu.array.shape, BACKGROUND, np.int8)
-    for *centre, diameter_mm in marked:
-        # Nodules are not spheres: larger ones reach well past the radius of their volume.
-        radius_mm = max(0.65 * diameter_mm + 1, UNSIZED_DIAMETER_MM / 2)
+    # Nodules are not spheres: larger ones reach well past the radius of their volume.
+    radii_mm = np.maximum(0.65 * marked[:, 3] + 1, UNSIZED_DIAMETER_MM / 2)
+    index, reach = hu.to_index(marked[:, :3]), radii_mm[:, None] / hu.spacing_mm
+    near = ((index > -reach) & (index < label.shape + reach)).all(1)
+    for centre, radius_mm in zip(marked[near, :3], radii_mm[near], strict=True):
         box = hu.box_around(centre, radius_mm)
         points = hu.to_lps(np.moveaxis(np.mgrid[box], 0, -1))
         label[box][np.linalg.norm(points - centre, axis=-1) < radius_mm] = UNKNOWN
@@ -72,6 +113,6 @@ def _near_air(hu: NDArray) -> NDArray[np.bool_]:
     return ndimage.maximum_filter(hu < _DENSE_HU, 5)
 
 
-def _some(mask: NDArray[np.bool_], count: int, rng: np.random.Generator) -> NDArray[np.intp]:
+def _some(mask: NDArray[np.bool_], count: int) -> NDArray[np.int16]:
     voxels = true_voxels(mask)
-    return voxels[rng.integers(len(voxels), size=count)]
+    return voxels[np.random.default_rng(0).integers(len(voxels), size=count)].astype(np.int16)
