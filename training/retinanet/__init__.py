@@ -13,12 +13,12 @@ from ..data import Dataset
 from ..data.scans import SPACING_MM
 from ..data.slices import read_slices
 from ..loop import Schedule, fit
-from .mosaics import Mosaics
+from .mosaics import Grafts, Mosaics
 from .task import Examples, RetinaNetTask, WholeSlices
 
 PRESETS = {
     # The paper's 50 epochs.
-    "retinanet": Schedule(steps=190_150, batch_size=2, learning_rate=1e-5, weight_decay=0.0),
+    "retinanet": Schedule(steps=190_150, batch_size=2, learning_rate=1e-5, weight_decay=0.0, annealed=False),
     "retinanet-tiles": Schedule(steps=6400, batch_size=2, learning_rate=1e-3, weight_decay=0.05),
 }
 CONFIGS = {
@@ -34,6 +34,8 @@ CONFIGS = {
     ),
 }
 MOSAIC_PIXELS = {"retinanet": 640, "retinanet-tiles": 256}
+# After the mosaics come these shares of the run's steps and rate, with grafts.
+_GRAFT_STEPS, _GRAFT_RATE = 0.16, 0.3
 
 
 def train(preset: str, schedule: Schedule, *, dataset: Dataset, out: Path, device: torch.device) -> Path:
@@ -43,15 +45,21 @@ def train(preset: str, schedule: Schedule, *, dataset: Dataset, out: Path, devic
     torch.manual_seed(schedule.seed)
     with needing_extra(preset):
         network = channels_last(RetinaNet(config, imagenet=True))
-    examples: Examples
+
+    def learn(examples: Examples, schedule: Schedule, folder: Path) -> None:
+        fit(network, RetinaNetTask(examples, schedule.batch_size, device), schedule, folder, device)
+
     if files:
         slices = [one for file in files for one in read_slices(file)]
         print(f"Training on {len(slices)} whole slices of {len(files)} scans")
-        examples = WholeSlices(slices, network)
+        learn(WholeSlices(slices, network), schedule, out)
     else:
         crops, scans = dataset.crops("train"), dataset.scans("train")
         print(f"Training on tiles from {len(crops)} nodule crops and {len(scans)} whole scans")
-        examples = Mosaics(crops, scans, dataset.marked, config, MOSAIC_PIXELS[preset])
-    fit(network, RetinaNetTask(examples, schedule.batch_size, device), schedule, out, device)
+        sources = (crops, scans, dataset.marked, config, MOSAIC_PIXELS[preset])
+        learn(Mosaics(*sources), schedule, out)
+        if scans and (steps := int(_GRAFT_STEPS * schedule.steps)):
+            rate = _GRAFT_RATE * schedule.learning_rate
+            learn(Grafts(*sources), replace(schedule, steps=steps, learning_rate=rate), out / "grafts")
     save_retinanet(out / "retinanet.safetensors", network, preset)
     return out / "retinanet.safetensors"

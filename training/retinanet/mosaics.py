@@ -11,6 +11,7 @@ from torch.nn import functional
 
 from NoduleCADLib.evaluation.reference import radii_mm
 from NoduleCADLib.networks.retinanet import RetinaNetConfig, windowed
+from NoduleCADLib.patches import values_on
 from NoduleCADLib.volume import Volume
 
 from ..data.crops import Crop
@@ -30,6 +31,8 @@ _OFF_CENTRE_MM = 10.0
 _DENSE_SHARE, _LUNG_SHARE, _DENSE_HU = 0.5, 0.25, -400
 # Holds a wide tile at any angle.
 _WINDOW_MM = 84.0
+_GRAFTS, _GRAFT_RIM_PIXELS = 8, 2
+_LUNG_HU = -600
 
 
 def large_slices(mask: Volume) -> list[int]:
@@ -91,13 +94,17 @@ class Mosaics:
         """Layers of HU, of the nodule, and of all that is not certain background."""
         kind = rng.random()
         if kind < _SCAN_SHARE and self._scans:
-            layers = self._scan_section(self._scans[int(rng.integers(len(self._scans)))], rng)
+            layers = self._scan_section(_WINDOW_MM, rng)
             shift_mm = np.zeros(2)
         else:
             layers = self._crop_section(
                 self._crops[int(rng.integers(len(self._crops)))], kind > 1 - _NODULE_SHARE, rng
             )
             shift_mm = rng.uniform(-_OFF_CENTRE_MM, _OFF_CENTRE_MM, 2)
+        return self._turned(layers, side, shift_mm, rng)
+
+    def _turned(self, layers: Tensor, side: int, shift_mm: NDArray, rng: np.random.Generator) -> Tensor:
+        """A square from these layers, at any angle and as another scanner might show it."""
         layers[:1] = simulate_scanner(layers[:1], rng)
 
         angle = rng.uniform(0, 2 * math.pi) if rng.random() < 0.6 else int(rng.integers(4)) * math.pi / 2
@@ -123,18 +130,54 @@ class Mosaics:
         unknown = near | on_marked(section, others_in(crop, self._marked))
         return _layers(section, mask[at], unknown)
 
-    def _scan_section(self, scan: WholeScan, rng: np.random.Generator) -> Tensor:
-        """Background only: a whole scan's nodules are learned from their crops, which have masks."""
+    def _scan_section(self, width_mm: float, rng: np.random.Generator, *, lungs: bool = False) -> Tensor:
+        """Background only: a whole scan's nodules are learned from their crops, which have masks.
+
+        With `lungs`, the nodule's empty layer holds the lungs and their margin.
+        """
+        scan = self._scans[int(rng.integers(len(self._scans)))]
         hu, kind = scan.native, rng.random()
         spots = rng.integers(hu.array.shape, size=(256, 3))
         wanted = scan.region.values_at(hu.to_lps(spots)) | (kind > _DENSE_SHARE + _LUNG_SHARE)
         if kind < _DENSE_SHARE:
             wanted &= hu.array[*spots.T] > _DENSE_HU
         spot = spots[wanted.argmax()]
-        window = hu.box_around(hu.to_lps(spot), _WINDOW_MM / 2)
+        window = hu.box_around(hu.to_lps(spot), width_mm / 2)
         section = hu.crop((slice(spot[0], spot[0] + 1), *window[1:]))
         unknown = on_marked(section, self._marked[scan.series_uid])
-        return _layers(section, np.zeros_like(unknown), unknown)
+        inside = values_on(section, scan.region, 0)[0] > 0.5 if lungs else np.zeros_like(unknown)
+        return _layers(section, inside, unknown)
+
+
+class Grafts(Mosaics):
+    """Half its images are one piece of a scan, with nodules blended into the lung.
+
+    A network that has seen only mosaics leans on their seams, and is less sure of a nodule in a whole slice.
+    """
+
+    def draw(self, rng: np.random.Generator) -> Example:
+        if rng.random() < 0.5:
+            return super().draw(rng)
+        section = self._scan_section(1.5 * self._size * self._pixel_mm, rng, lungs=True)
+        hu, lungs, unknown = self._turned(section, self._size, np.zeros(2), rng)
+        side, boxes = round(_TILE_MM / self._pixel_mm), []
+        is_lung = (lungs > 0.5) & (functional.avg_pool2d(hu[None], 9, 1, 4)[0] < _LUNG_HU)
+        # Those of the tiles that are centred in lung.
+        corners = np.argwhere(is_lung[side // 2 : -side // 2, side // 2 : -side // 2].numpy())
+        taken = unknown > 0.25
+        for top, left in rng.choice(corners, min(_GRAFTS, len(corners) // side**2 * 2)):
+            crop = self._crops[int(rng.integers(len(self._crops)))]
+            tile, mask, _ = self._turned(self._crop_section(crop, True, rng), side, np.zeros(2), rng)
+            width = 2 * _GRAFT_RIM_PIXELS + 1
+            share = functional.max_pool2d(mask[None], width, 1, _GRAFT_RIM_PIXELS)
+            share = functional.avg_pool2d(share, width, 1, _GRAFT_RIM_PIXELS)[0]
+            place, box = (slice(top, top + side), slice(left, left + side)), box_of(mask.numpy() >= 0.5)
+            is_free = not taken[place][share > 0].any() and hu[place][mask >= 0.5].mean() < _DENSE_HU
+            if is_free and is_large(box, self._pixel_mm):
+                hu[place] += share * (tile - hu[place]).clamp(min=0)
+                taken[place] |= share > 0
+                boxes.append(box + np.tile([left, top], 2))
+        return Example(windowed(hu), torch.tensor(np.reshape(boxes, (-1, 4))).float(), unknown > 0.25)
 
 
 def _layers(section: Volume, nodule: NDArray[np.bool_], unknown: NDArray[np.bool_]) -> Tensor:
