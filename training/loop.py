@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import time
 from collections import defaultdict
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -22,6 +23,8 @@ from . import optimisers, processes
 from .curves import Curves
 
 LOG_EVERY_STEPS = 100
+# A checkpoint is saved with the log, unless that would take more than this share of the time.
+_SAVING_SHARE = 0.05
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,6 +89,7 @@ def fit(network: nn.Module, task: Task, schedule: Schedule, out: Path, device: t
         # A head has no gradient where the data lack its label.
         objective = DistributedDataParallel(objective, find_unused_parameters=True)
     recent: dict[str, list[float]] = defaultdict(list)
+    next_save = 0.0
     with contextlib.closing(Curves(out, rows)) if writes else contextlib.nullcontext() as curves:
         steps = range(first, schedule.steps)
         for step in tqdm(steps, initial=first, total=schedule.steps, disable=None if writes else True):
@@ -108,8 +112,10 @@ def fit(network: nn.Module, task: Task, schedule: Schedule, out: Path, device: t
                 rows.append({"step": step + 1} | means)
                 recent.clear()
                 if curves:
-                    _save(out, schedule, parts, task, rows)
                     curves.write(rows, rate)
+                    if (began := time.monotonic()) >= next_save or step + 1 == schedule.steps:
+                        _save(out, schedule, parts, task, rows)
+                        next_save = began + (time.monotonic() - began) / _SAVING_SHARE
 
     # Each process has averaged batch statistics of its own.
     averaged = {name: tensor.cpu() for name, tensor in average.module.state_dict().items()}
