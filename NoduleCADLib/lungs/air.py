@@ -97,7 +97,9 @@ def aerated_lung(hu: NDArray[np.int16], edge: Mask) -> Mask:
     faint = hu > _FAINT_VESSEL_HU
     vessels = _specks(tissue, air) | _specks(faint, air & ~faint)
     air |= vessels
-    lung = dilated(_lung_cores(hu, air, vessels, walls, open_above_hu), 8, within=air)
+    cores = _lung_cores(hu, air, vessels, walls, open_above_hu)
+    air &= ~_bowel(hu, cores)
+    lung = dilated(cores & air, 8, within=air)
     if (dilated(lung, 1, IN_PLANE) & edge).any():
         _follow_through_slices(lung, labels, ~is_inside, areas_mm2)
     return lung
@@ -169,6 +171,25 @@ def _lung_cores(
         if part.is_more_lung(beside, cut_ends) or part.is_laid_open(open_above_hu):
             cores[part.box] |= part.core
     return cores
+
+
+def _bowel(hu: NDArray[np.int16], cores: Mask) -> Mask:
+    """Gas that hangs below the lungs, and that a thin diaphragm has let join them."""
+    lung, gas = np.zeros((2, *cores.shape), bool)
+    parts = sorted(_connected(eroded(cores), _LEAST_CORE_ML / VOXEL_ML), key=lambda part: -part[1].sum())
+    base = len(cores)
+    for box, core in parts:
+        # Unlike bowel, a bulla lies beside lung, and an emphysematous lobe is large.
+        is_below = (box[0].start + box[0].stop) / 2 < base < len(cores)
+        if is_below and core.sum() * VOXEL_ML < 100 and np.median(hu[box][core]) < _ROOM_BELOW_HU:
+            gas[box] |= core
+        else:
+            lung[box] |= core
+            base = min(base, box[0].start)
+    if not gas.any():
+        return gas
+    beside_lung = dilated(lung, 3, within=cores)
+    return dilated(dilated(gas, 40, within=cores & ~beside_lung)) & ~beside_lung
 
 
 def _follow_through_slices(

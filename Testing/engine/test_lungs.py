@@ -131,6 +131,21 @@ def test_a_whole_body_with_an_open_mouth_and_bowel_gas():
     assert lungs.notes[0].startswith("Only the lungs were searched")
 
 
+@pytest.mark.parametrize(("is_below", "searched"), [(True, 0), (False, 1)])
+def test_gas_joined_to_the_lung_is_bowel_below_it_and_a_bulla_above(is_below, searched):
+    hu, lungs = adult().hu, np.argwhere(adult().lungs.array)
+    array = np.concatenate([np.full_like(hu.array[:30], 40), hu.array, np.full_like(hu.array[:30], 40)])
+    array[:, hu.array.min(0) == hu.array.max(0)] = -1000
+    x = int(np.percentile(lungs[:, 2], 80))
+    y = int(np.median(lungs[lungs[:, 2] == x, 1]))
+    end = 30 + (lungs[:, 0].min() - 16 if is_below else lungs[:, 0].max() + 16)
+    neck = slice(*sorted((end, 30 + int(np.median(lungs[:, 0])))))
+    array[neck, y - 2 : y + 3, x - 2 : x + 3] = -700
+    array[end - 7 : end + 7, y - 9 : y + 9, x - 9 : x + 9] = -1000
+    body = hu.with_array(array)
+    assert find_lungs(Scan(body)).search_region.values_at(body.to_lps([end, y, x])) == searched
+
+
 def test_an_effusion():
     x, y, _ = xyz()
     fluid = adult().lungs.array & (y > 55) & (x < 0)
