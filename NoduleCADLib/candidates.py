@@ -32,8 +32,7 @@ class Candidate:
 
     def evidence(self, volume_power: float) -> float:
         """The log of its odds times this power of its volume."""
-        bounded = min(self.raw_score, 1 - 1e-6)
-        return math.log(bounded / (1 - bounded) * (self.volume_mm3 / _TYPICAL_VOLUME_MM3) ** volume_power)
+        return log_odds(self.raw_score) + volume_power * math.log(self.volume_mm3 / _TYPICAL_VOLUME_MM3)
 
     def touches(self, region: Volume | None) -> bool:
         """None stands for everywhere."""
@@ -48,6 +47,15 @@ class Candidate:
         slope, offset = calibration
         probability = 1 / (1 + math.exp(-slope * self.evidence(volume_power) - offset))
         return min(probability, MASS_SCORE) if self.is_mass else probability
+
+
+def raw_score(probabilities: NDArray) -> float:
+    return float(np.sort(probabilities)[-SCORED_VOXELS:].sum(dtype=float) / SCORED_VOXELS)
+
+
+def log_odds(probability: float) -> float:
+    bounded = min(max(probability, 1e-6), 1 - 1e-6)
+    return math.log(bounded / (1 - bounded))
 
 
 def find_candidates(probability: Volume, threshold: float = COMPONENT_THRESHOLD) -> list[Candidate]:
@@ -83,7 +91,7 @@ def _candidate(probability: Volume, voxels: NDArray[np.intp]) -> Candidate:
     mask[*(voxels - low).T] = True
     return Candidate(
         centre_lps_mm=as_point(probability.to_lps(np.average(voxels, axis=0, weights=values**2))),
-        raw_score=float(np.sort(values)[-SCORED_VOXELS:].sum() / SCORED_VOXELS),
+        raw_score=raw_score(values),
         volume_mm3=float(values.sum()) * probability.voxel_mm3,
         mask=box.with_array(mask),
     )

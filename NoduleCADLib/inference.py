@@ -24,7 +24,7 @@ Progress = Callable[[str, float], None]
 # The three planes are read wherever the first look gives at least this probability.
 FIRST_LOOK_THRESHOLD = 0.4
 # Voxels read around what the first look saw, and the least context that the U-Net gets beyond them.
-_MARGIN, _CONTEXT = 2, 14
+_MARGIN, CONTEXT = 2, 14
 # These bound the memory: the voxels whose features are held, the bytes of one layer of the 3D block, and the
 # values of the U-Net's first layer.
 SECTION_VOXELS, BLOCK_BYTES, UNET_VALUES = 64_000_000, 416_000_000, 9_600_000
@@ -139,7 +139,7 @@ class Inference:
             boxes = (
                 [whole] if exhaustive else self._suspect_boxes(features, whole, section, region, least_voxels)
             )
-            context = _FULL_CONTEXT if exhaustive else _CONTEXT
+            context = _FULL_CONTEXT if exhaustive else CONTEXT
             sums = [np.zeros((), np.float32)] * len(boxes)
             for step, plane in enumerate(planes, 1):
                 progress(f"Reading the {plane} plane", (done + step / (len(planes) + 1)) / len(sections))
@@ -167,7 +167,7 @@ class Inference:
                 )
                 boxes.append(tuple(map(slice, starts.tolist(), stops.tolist())))
                 size = (stops - starts).mean()
-                pixels += size * (size + 2 * _CONTEXT + self.network.stride) ** 2
+                pixels += size * (size + 2 * CONTEXT + self.network.stride) ** 2
         # In a lung full of disease, the boxes' context would cost more than reading everything once.
         return boxes if pixels < math.prod(high - low) else [within]
 

@@ -52,6 +52,8 @@ class SegmenterConfig:
     # Slices are read in tiles of this size, if given. A backbone that pools over its whole input must be
     # shown as much as it saw in training.
     window: int | None = None
+    # Whether likely marks are read again in mirror images.
+    mirrors: bool = False
     # How much a mark's volume adds to its evidence. A network taught by pixels alone needs 1, since the false
     # marks that it is sure of are mostly small. One that is also taught by marks needs 0.
     volume_power: float = 1.0

@@ -6,8 +6,10 @@ from NoduleCADLib import inference
 from NoduleCADLib.candidates import find_candidates
 from NoduleCADLib.errors import InputError
 from NoduleCADLib.inference import Inference
+from NoduleCADLib.mirrors import reread
 from NoduleCADLib.networks.segmenter import Segmenter, SegmenterConfig, load_segmenter
 from NoduleCADLib.resample import normalise, resample
+from NoduleCADLib.settings import PLANES
 
 
 @pytest.fixture(scope="module")
@@ -77,3 +79,16 @@ def test_a_segmenter_reads_only_the_planes_that_it_was_trained_on(column):
     np.testing.assert_array_equal(axial.probability(column).array, alone)
     with pytest.raises(InputError, match="reads axial slices, not coronal"):
         axial.probability(column, planes=["coronal"])
+
+
+def test_a_reread_mark_scores_alike_in_an_image_and_in_its_mirror(exact, column):
+    def scores(hu):
+        found = find_candidates(exact.probability(hu))[:1]
+        return [candidates[0].evidence(0) for candidates in (found, reread(exact, hu, found, PLANES))]
+
+    noise = np.random.default_rng(0).normal(0, 150, column.array.shape)
+    faint = column.with_array(((column.array + 850) * 0.35 - 850 + noise).astype(np.int16))
+    views = [np.s_[:, :, :], np.s_[:, ::-1, ::-1], np.s_[::-1, :, ::-1], np.s_[::-1, ::-1, :]]
+    once, reread_too = np.transpose([scores(faint.crop(view)) for view in views])
+    assert reread_too.std() < once.std() / 2
+    assert reread_too.mean() == pytest.approx(once.mean(), abs=1)

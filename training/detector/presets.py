@@ -19,7 +19,9 @@ class Preset:
 
 
 _COMPACT = Preset(
-    config=SegmenterConfig(feature_block="strided", feature_widths=(32, 48, 64), volume_power=0.0),
+    config=SegmenterConfig(
+        feature_block="strided", feature_widths=(32, 48, 64), mirrors=True, volume_power=0.0
+    ),
     schedule=Schedule(steps=12_000, batch_size=16, learning_rate=6e-3, weight_decay=0.05, optimiser="muon"),
 )
 
@@ -48,7 +50,8 @@ _PAPER_ENCODER = (32, 64, 96, 128)
 
 # Without a first look, which only a learned feature can be, so that every variant has the same loss.
 _ABLATED = Preset(
-    config=replace(_COMPACT.config, first_look=False), schedule=replace(_COMPACT.schedule, steps=1000)
+    config=replace(_COMPACT.config, first_look=False, mirrors=False),
+    schedule=replace(_COMPACT.schedule, steps=1000),
 )
 
 
