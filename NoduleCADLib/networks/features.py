@@ -46,7 +46,7 @@ class FeatureBlock(nn.Module):
 class StridedBlock(nn.Module):
     """A 3D U-Net that starts at half resolution, and gives each of a cell's eight voxels its own features.
 
-    A CPU convolves 32 channels there as fast as 8 at full resolution, and they hold far more.
+    A CPU convolves 32 channels there as fast as 8 at full resolution in bfloat16, and they hold more.
     """
 
     def __init__(self, widths: Sequence[int], channels: int) -> None:

@@ -67,7 +67,9 @@ def test_it_overfits_three_real_nodules(name, shared, tmp_path):
         :3
     ]
     preset = SEGMENTERS[name]
-    schedule = replace(preset.schedule, steps=100, batch_size=2, learning_rate=3e-3, annealed=True)
+    # Without 3D features it takes longer to tell a vessel from a nodule.
+    steps = 100 if preset.config.feature_channels else 250
+    schedule = replace(preset.schedule, steps=steps, batch_size=2, learning_rate=3e-3, annealed=True)
     config = replace(preset.config, planes=("axial",), window=preset.config.window and 32)
     preset = replace(preset, config=config, schedule=schedule, cube=32, large_cube=32, synthetic=False)
     torch.manual_seed(0)
