@@ -12,7 +12,7 @@ from ..networks.segmenter import ROLE, load_segmenter
 from ..scan import Scan
 from ..search import search
 from ..searched import Searched, searched_part
-from ..settings import PLANES, DetectSettings
+from ..settings import DEFAULT_MIN_SCORE, PLANES, DetectSettings
 from ..volume import Box, Volume
 from .interface import Mark
 
@@ -48,7 +48,10 @@ class SegmentingDetector:
         candidates = search(inference, searched.hu, searched.region, settings, progress)
         scoring = network.config.calibration, network.config.volume_power
         marks = [Mark(c.centre_lps_mm, c.score(*scoring), c.mask) for c in candidates]
-        return marks, searched.notes + ((_MASS_NOTE,) if any(c.is_mass for c in candidates) else ())
+        # A high least score may hide a mass, but not its note. A faint blob of that size gets none.
+        least = min(settings.min_score, DEFAULT_MIN_SCORE)
+        saw_mass = any(c.is_mass and c.score(*scoring) >= least for c in candidates)
+        return marks, searched.notes + ((_MASS_NOTE,) if saw_mass else ())
 
     def activations(self, scan: Scan, *, lung_mask: bool) -> Activations:
         return Activations(self._inference, self._searched(scan, lung_mask).hu)

@@ -6,7 +6,8 @@ import pytest
 import SimpleITK as sitk
 
 import NoduleCADLib
-from NoduleCADLib.detectors import Mark, SegmentingDetector
+from NoduleCADLib.candidates import Candidate
+from NoduleCADLib.detectors import Mark, SegmentingDetector, segmenting
 from NoduleCADLib.itk import image_from_volume
 from NoduleCADLib.masks import holds
 from NoduleCADLib.reading import read_scan
@@ -145,3 +146,13 @@ def test_raising_the_least_score_only_removes_marks(engine, small_phantom, monke
         for least in (0.1, 0.6, 0.8)
     }
     assert listed == {0.1: [(1, 0.5), (2, 0.7)], 0.6: [(1, 0.7)], 0.8: []}
+
+
+@pytest.mark.parametrize(("raw_score", "is_noted"), [(0.2, False), (0.99, True)])
+def test_an_unlisted_mass_is_noted_unless_it_is_faint(
+    engine, small_phantom, monkeypatch, raw_score, is_noted
+):
+    monkeypatch.setattr(segmenting, "search", lambda *_: [Candidate((0, 0, 0), raw_score, 50_000, None)])
+    findings = engine.detect(small_phantom.scan, DetectSettings(min_score=0.6)).findings
+    assert not findings.nodules
+    assert any("larger than any nodule" in note for note in findings.notes) == is_noted
