@@ -103,7 +103,10 @@ def _unpack(archive: Path) -> dict[str, Volume]:
     from NoduleCADLib.itk import volume_from_image
 
     with tempfile.TemporaryDirectory() as folder, tarfile.open(archive) as tar:
-        tar.extractall(folder, filter="data")
+        # By bare name, so that nothing lands outside the folder. Python has `filter` only from 3.11.4.
+        for member in tar:
+            if member.isfile() and (content := tar.extractfile(member)):
+                Path(folder, Path(member.name).name).write_bytes(content.read())
         volumes = {
             p.stem: volume_from_image(sitk.ReadImage(p)).reoriented() for p in Path(folder).rglob("*.mha")
         }
