@@ -21,8 +21,10 @@ from .volume import Box, Volume
 # Stage text, and the share of the work that is done.
 Progress = Callable[[str, float], None]
 
-# The three planes are read wherever the first look gives at least this probability.
+# The first plane is read wherever the first look gives at least this probability.
 FIRST_LOOK_THRESHOLD = 0.4
+# The others are read where the first gives at least this. It clears most of what the first look saw.
+FIRST_PLANE_THRESHOLD = 0.2
 # Voxels read around what the first look saw, and the least context that the U-Net gets beyond them.
 _MARGIN, CONTEXT = 2, 14
 # These bound the memory: the voxels whose features are held, the bytes of one layer of the 3D block, and the
@@ -124,7 +126,7 @@ class Inference:
         """The mean probability of those `planes` that the segmenter was trained on.
 
         Unless `exhaustive`, a segmenter with a first look leaves it at 0 except where that sees a blob of
-        `least_voxels` or more that touches the mask `region`.
+        `least_voxels` or more that touches the mask `region`, and the first plane does not clear it.
         """
         planes = self.trained(planes)
         exhaustive = exhaustive or not self.network.config.first_look
@@ -140,14 +142,14 @@ class Inference:
                 [whole] if exhaustive else self._suspect_boxes(features, whole, section, region, least_voxels)
             )
             context = _FULL_CONTEXT if exhaustive else CONTEXT
-            sums = [np.zeros((), np.float32)] * len(boxes)
+            sums = [(box, np.zeros((), np.float32)) for box in boxes]
             for step, plane in enumerate(planes, 1):
                 progress(f"Reading the {plane} plane", (done + step / (len(planes) + 1)) / len(sections))
+                sums = [(box, total + self.plane(features, plane, box, context)) for box, total in sums]
                 sums = [
-                    total + self.plane(features, plane, box, context)
-                    for total, box in zip(sums, boxes, strict=True)
+                    (box, total) for box, total in sums if exhaustive or total.max() >= FIRST_PLANE_THRESHOLD
                 ]
-            for box, total in zip(boxes, sums, strict=True):
+            for box, total in sums:
                 mean[outer][box] = total / len(planes)
         return hu.with_array(mean)
 

@@ -51,6 +51,19 @@ def test_reading_only_what_the_first_look_sees_gives_the_same_mark(exact, column
     assert found.centre_lps_mm == pytest.approx(expected.centre_lps_mm, abs=0.3)
 
 
+@pytest.mark.parametrize(
+    ("axial", "exhaustive", "mean"), [(0.1, False, 0), (0.1, True, 0.7), (0.4, False, 0.8)]
+)
+def test_a_place_that_the_first_plane_clears_is_read_no_further(
+    exact, column, monkeypatch, axial, exhaustive, mean
+):
+    def plane(features, name, box, context):
+        return np.full([span.stop - span.start for span in box], axial if name == "axial" else 1, np.float32)
+
+    monkeypatch.setattr(exact, "plane", plane)
+    assert exact.probability(column, exhaustive=exhaustive).array.max() == pytest.approx(mean)
+
+
 def test_nothing_outside_the_region_is_read(exact, column):
     nowhere = column.with_array(np.zeros(column.array.shape, bool))
     assert not exact.probability(column, region=nowhere).array.any()
