@@ -68,15 +68,14 @@ def test_a_cube_of_a_whole_scan_is_labelled_to_its_corners(crop, scan):
     inside.__dict__["spots"] = np.array([scan.hu.array.shape]) // 2
     sampler = Sampler([CropSource(crop, inside.marked)], [inside], spacing_mm=1.0, synthetic=False)
     batch = sampler.draw(16, 32, {}, np.random.default_rng(0))
-    assert batch.label[10:12].max() == pytest.approx(BACKGROUND)
+    assert batch.label[9:11].max() == pytest.approx(BACKGROUND)
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_mining_tells_a_found_nodule_from_a_false_mark(crop, seed):
+def test_mining_tells_a_found_nodule_from_a_false_mark(crop):
     inference = Inference(load_segmenter().network, torch.device("cpu"), torch.float32)
     source, mislabelled = (CropSource(crop, np.empty((0, 4))) for _ in range(2))
     mislabelled.label[:] = BACKGROUND
-    mined = mine(inference, [source, mislabelled], [], {}, np.random.default_rng(seed))
+    mined = mine(inference, [source, mislabelled], [], {})
     assert mined["missed"].tolist() == pytest.approx([0, 1], abs=0.2)
     number, *index = mined["spots"][mined["weights"].argmax()].tolist()
     assert number == 1
@@ -86,28 +85,10 @@ def test_mining_tells_a_found_nodule_from_a_false_mark(crop, seed):
 def test_mining_takes_many_scans_in_turn(monkeypatch):
     searched = []
     monkeypatch.setattr(mining, "SCANS_PER_PROCESS", 2)
-    monkeypatch.setattr(
-        mining, "_errors", lambda _, name, __: searched.append(name) or (0.0, [[1, 2, 3, 0.5]])
-    )
-    mined = mine(None, ["crop"], list("abc"), mine(None, ["crop"], list("abc"), {}, None), None)
+    monkeypatch.setattr(mining, "_errors", lambda _, name: searched.append(name) or (0.0, [[1, 2, 3, 0.5]]))
+    mined = mine(None, ["crop"], list("abc"), mine(None, ["crop"], list("abc"), {}))
     assert searched == ["crop", "a", "b", "crop", "c", "a"]
-    assert mined["spots"][:, 0].tolist() == [0, 1, 2, 3]
-
-
-def test_a_false_mark_that_training_never_removes_is_drawn_less_than_a_nodule(monkeypatch):
-    def errors(_, name, rng):
-        if name == "scan":
-            return 0.0, [[20, 20, 20, 1.0]]
-        return 0.0, [[*rng.integers(50, size=3), 0.06]] * (rng.random() < 0.2)
-
-    monkeypatch.setattr(mining, "_errors", errors)
-    rng, mined = np.random.default_rng(0), {}
-    for _ in range(4):
-        mined = mine(None, ["crop"] * 200, ["scan"], mined, rng)
-    (stubborn,) = mined["weights"][mined["spots"][:, 0] == 200]
-    assert stubborn == mined["weights"].max()
-    # A batch has twice as many nodules as mined marks.
-    assert stubborn / mined["weights"].sum() < 2 / 200
+    assert mined["spots"][:, 0].tolist() == [0, 1, 2, 0, 3, 1]
 
 
 def test_a_mark_costs_the_same_whatever_its_size():

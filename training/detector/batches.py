@@ -16,9 +16,9 @@ from ..data.sampling import Pose, cut_patch, random_pose, simulate_scanner
 from .sources import BACKGROUND, NODULE, CropSource, ScanSource, Source
 
 # Share of a batch for each kind of cube, as kinds repeated in a list of 16.
-_KINDS = ["nodule"] * 6 + ["moved"] * 3 + ["crop margin"] + ["scan"] * 2 + ["mined"] * 4
+_KINDS = ["nodule"] * 6 + ["moved"] * 2 + ["crop margin"] + ["scan"] * 2 + ["mined"] * 5
 _SUBSOLID_WEIGHT = 2.0
-_LUNG_HU, _AIR_HU = -830.0, -500.0
+_LUNG_HU = -830.0
 _STRETCH, _MASS_ZOOM = 0.1, (1.0, 2.0)
 _WHOLE = (slice(None),) * 3
 
@@ -67,7 +67,7 @@ class Sampler:
                 hu, label = self._cut(source, self._point_in(nodule, rng), size, pose, anchor, box)
             else:
                 # Enlarged as the masses are, or blur alone would give them away.
-                pose = self._pose(_MASS_ZOOM if as_mass else (0.8, 1.25), rng)
+                pose = random_pose(rng, _MASS_ZOOM if as_mass else (0.8, 1.25), _STRETCH)
                 hu, label = self._cut(*self._background(kind, mined, rng), size, pose, anchor)
                 if kind == "moved":
                     hu, label = self._move_in(nodule, hu, label, anchor, rng)
@@ -82,10 +82,7 @@ class Sampler:
     def _pose_for(self, nodule: int, as_mass: bool, rng: np.random.Generator) -> Pose:
         # No nodule is shrunk to a size at which the readers would not have marked it.
         least = min(1.0, max(0.75, 4.5 / self._diameters_mm[nodule]))
-        return self._pose(_MASS_ZOOM if as_mass else (least, 1.3), rng)
-
-    def _pose(self, zoom_range: tuple[float, float], rng: np.random.Generator) -> Pose:
-        return random_pose(rng, zoom_range, _STRETCH, warped=self.synthetic)
+        return random_pose(rng, _MASS_ZOOM if as_mass else (least, 1.3), _STRETCH)
 
     def _point_in(self, nodule: int, rng: np.random.Generator) -> NDArray[np.float64]:
         voxels = true_voxels(self.crops[nodule].crop.mask.array)
@@ -105,17 +102,14 @@ class Sampler:
     def _move_in(
         self, nodule: int, hu: Tensor, label: Tensor, anchor: NDArray[np.intp], rng: np.random.Generator
     ) -> tuple[Tensor, Tensor]:
-        """Blend a nodule in, maybe sunk into a wall. The cube stays as it is if too little would show."""
+        """Blend a nodule in beside whatever is there. The cube stays as it is if there is too little air."""
         source, size = self.crops[nodule], len(hu)
         centre, pose = self._point_in(nodule, rng), self._pose_for(nodule, False, rng)
         moved_hu, _ = self._cut(source, centre, size, pose, anchor)
         pose = self._at_spacing(pose, source)
         mask = cut_patch(source.crop.mask.array, centre, size, pose, anchor=anchor, mirror=False)
         inside = mask > 0.5
-        air = hu < _AIR_HU
-        shows = inside & air
-        # One that fills the air around it would look like collapse.
-        if not _least_showing(int(inside.sum())) < shows.sum() < 0.4 * air.sum():
+        if not inside.any() or (hu[inside] < -600).float().mean() < 0.6:
             return hu, label
         if inside.sum() > 200 and moved_hu[inside].mean() > -400 and rng.random() < 0.35:
             # Fading a solid nodule makes a subsolid one, of which there are few.
@@ -123,7 +117,7 @@ class Sampler:
         near = torch.from_numpy(ndimage.gaussian_filter(mask.numpy(), 1.0, radius=2))
         hu = torch.lerp(hu, torch.maximum(hu, moved_hu), (3 * near).clamp_(max=1))
         label = torch.where((near > 0.1) & (label < 0), 0, label)
-        return hu, torch.where(shows, NODULE, label).clamp_(min=BACKGROUND)
+        return hu, torch.where(inside, NODULE, label).clamp_(min=BACKGROUND)
 
     def _cut(
         self, source: Source, centre: ArrayLike, size: int, pose: Pose, anchor: ArrayLike, box: Box = _WHOLE
@@ -140,11 +134,6 @@ class Sampler:
     def _at_spacing(self, pose: Pose, source: Source) -> Pose:
         a, b, c = (pose.zoom * source.hu.spacing_mm / self.spacing_mm).tolist()
         return replace(pose, zoom=(a, b, c))
-
-
-def _least_showing(voxels: int) -> float:
-    """Of a moved nodule. A large one is still a clear bump when most of it is sunk."""
-    return min(0.6 * voxels, 0.2 * voxels + 60)
 
 
 def _cut_short(source: CropSource, rng: np.random.Generator) -> Box:
