@@ -11,7 +11,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from NoduleCADLib.errors import NothingToOutlineError
 from NoduleCADLib.lungs import find_lungs
-from NoduleCADLib.masks import holds
 from NoduleCADLib.measure import measure
 from NoduleCADLib.measure.calipers import axial_axes
 from NoduleCADLib.outline import Outliner
@@ -27,7 +26,7 @@ from ..rating.backgrounds import PLACES, Background
 from ..rating.clicks import Clicked, click_each
 from ..rating.contours import reader_masks
 from ..rating.spheres import sphere_scan
-from ..rating.statistics import print_table, with_interval
+from ..rating.statistics import dice, print_table, with_interval
 
 _BANDS_MM = {"under 6": (0, 6), "6 to 8": (6, 8), "8 to 10": (8, 10), "10 and over": (10, np.inf)}
 _CLICKS_PER_PLACE = 100
@@ -64,16 +63,13 @@ def run(arguments: argparse.Namespace) -> None:
     _on_whole_scans(outliner, clicked, dataset.scans("val"))
 
 
-def _dice(found: Volume, truth: Volume) -> float:
-    shared_mm3 = holds(found, truth.to_lps(np.argwhere(truth.array))).sum() * truth.voxel_mm3
-    return 2 * shared_mm3 / sum(mask.array.sum() * mask.voxel_mm3 for mask in (found, truth))
-
-
 def _dice_row(name: str, crops: Sequence[Crop], clicked: Sequence[Clicked]) -> list[str]:
-    dice = {one.crop: _dice(one.mask, one.crop.mask) for one in clicked}
+    overlaps = {one.crop: dice(one.mask, one.crop.mask) for one in clicked}
     means = (
-        with_interval(np.mean, [crop.patient_id for crop in group], [dice.get(crop, 0.0) for crop in group])
-        for group in (list(dice), crops)
+        with_interval(
+            np.mean, [crop.patient_id for crop in group], [overlaps.get(crop, 0.0) for crop in group]
+        )
+        for group in (list(overlaps), crops)
     )
     return [name, f"{len(clicked)} of {len(crops)}", *means]
 
@@ -113,7 +109,7 @@ def _against_contours(clicked: Sequence[Clicked], masks: Sequence[Volume]) -> No
         ("outlines", [c.mask for c in clicked]),
         ("crops' masks", [c.crop.mask for c in clicked]),
     ):
-        scores = list(map(_dice, found, consensus))
+        scores = list(map(dice, found, consensus))
         print(
             f"Mean Dice of the {name} with the contours' interior:", with_interval(np.mean, patients, scores)
         )

@@ -7,6 +7,8 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.stats import rankdata
 
 from NoduleCADLib.evaluation.froc import interval_95
+from NoduleCADLib.masks import holds
+from NoduleCADLib.volume import Volume
 
 _RESAMPLES = 1000
 
@@ -15,6 +17,11 @@ def auc(truth: NDArray, scores: NDArray) -> float:
     """The area under the ROC curve; NaN if one class is missing."""
     yes, no = np.count_nonzero(truth), np.count_nonzero(~truth)
     return float((rankdata(scores)[truth].sum() - yes * (yes + 1) / 2) / (yes * no)) if yes and no else np.nan
+
+
+def dice(found: Volume, truth: Volume) -> float:
+    shared_mm3 = holds(found, truth.to_lps(np.argwhere(truth.array))).sum() * truth.voxel_mm3
+    return 2 * shared_mm3 / sum(mask.array.sum() * mask.voxel_mm3 for mask in (found, truth))
 
 
 def with_interval(
