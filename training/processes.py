@@ -1,6 +1,7 @@
 """The processes that torchrun starts. Without it, there is one and these functions do nothing more."""
 
 import contextlib
+import importlib
 import os
 from collections.abc import Iterator
 from datetime import timedelta
@@ -23,6 +24,9 @@ def joined() -> Iterator[None]:
         return
     if torch.cuda.is_available():
         torch.cuda.set_device(int(os.environ["LOCAL_RANK"]) % torch.cuda.device_count())
+    # Its functions take the group as a default argument. Imported later, as torch's optimisers do, it would
+    # keep the group's threads running, and those can abort the process as Python exits.
+    importlib.import_module("torch.distributed.nn")
     backend = "cpu:gloo,cuda:nccl" if torch.cuda.is_available() else "gloo"
     distributed.init_process_group(backend, timeout=_PATIENCE)
     try:

@@ -2,6 +2,7 @@ import csv
 import socket
 import subprocess
 import sys
+import weakref
 from dataclasses import replace
 from pathlib import Path
 
@@ -98,10 +99,12 @@ class OwnTarget(Doubling):
 
 def in_each_process(out):
     with processes.joined():
+        group = weakref.ref(torch.distributed.group.WORLD)
         resumed, unbroken = broken_and_unbroken(out, "muon")
         compromise = fitted(task := OwnTarget(), out / "own").bias.item()
         results = {"resumed": resumed, "unbroken": unbroken, "compromise": compromise, "draw": task.draw}
         torch.save(results, out / f"{processes.rank()}.pt")
+    assert group() is None, "The group's threads would run on, and can abort the process as it exits"
 
 
 @pytest.mark.parametrize("shape", [(8, 40), (40, 8)])
