@@ -15,8 +15,7 @@ from .luna16 import fold, join
 
 def _train(arguments: argparse.Namespace) -> None:
     weights = presets.train(arguments, open_dataset(arguments), arguments.out)
-    if processes.rank() == 0:
-        print(f"Wrote {weights}")
+    processes.say(f"Wrote {weights}")
 
 
 def _calibrate(arguments: argparse.Namespace) -> None:

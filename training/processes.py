@@ -43,6 +43,12 @@ def count() -> int:
     return distributed.get_world_size() if distributed.is_initialized() else 1
 
 
+def say(text: str) -> None:
+    """Print it once, however many processes there are."""
+    if rank() == 0:
+        print(text)
+
+
 def gather(own: T) -> list[T]:
     """Every process's value, by rank."""
     if count() == 1:

@@ -10,6 +10,7 @@ from NoduleCADLib.networks.segmenter import Segmenter, save_segmenter
 from NoduleCADLib.networks.weights import needing_extra
 from NoduleCADLib.settings import PLANES
 
+from .. import processes
 from ..data import Dataset
 from ..loop import Schedule, fit
 from .presets import SEGMENTERS
@@ -38,7 +39,7 @@ def train(
     marked = dataset.marked
     crops = [CropSource(crop, marked[crop.series_uid]) for crop in dataset.crops("train")]
     scans = [ScanSource(scan, marked[scan.series_uid]) for scan in dataset.scans("train")]
-    print(f"Training on {len(crops)} nodule crops and {len(scans)} whole scans")
+    processes.say(f"Training on {len(crops)} nodule crops and {len(scans)} whole scans")
     fit(network, DetectorTask(recipe, crops, scans, device), schedule, out, device)
     save_segmenter(out / "segmenter.safetensors", network, preset)
     return out / "segmenter.safetensors"

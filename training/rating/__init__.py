@@ -11,6 +11,7 @@ from NoduleCADLib.networks.blocks import channels_last
 from NoduleCADLib.networks.weights import save_weights
 from NoduleCADLib.outline import Outliner
 
+from .. import processes
 from ..data import Dataset
 from ..data.crops import Crop
 from ..loop import Schedule, fit
@@ -43,7 +44,7 @@ def train(preset: str, schedule: Schedule, *, dataset: Dataset, out: Path, devic
     network: nn.Module
     if preset == "outliner":
         config, whole = outlining.CONFIG, dataset.scans("train")
-        print(f"Training on {len(crops)} nodule crops and {len(whole)} whole scans")
+        processes.say(f"Training on {len(crops)} nodule crops and {len(whole)} whole scans")
         network = outlining.train_outliner(crops, dataset.marked, whole, schedule, out, device)
     elif preset == "hscnn":
         if (patients := len({crop.patient_id for crop in crops})) < FOLDS:
@@ -71,6 +72,6 @@ def train(preset: str, schedule: Schedule, *, dataset: Dataset, out: Path, devic
 def _provenance(crops: list[Crop], unlabelled: list[str]) -> dict[str, Any]:
     """What the weight file must say of labels other than LIDC-IDRI's."""
     if unlabelled:
-        print(f"Too few labels, so not learned: {', '.join(unlabelled)}")
+        processes.say(f"Too few labels, so not learned: {', '.join(unlabelled)}")
     facts = {"unlabelled": unlabelled, "own_labels": any("malignant" in crop.answers for crop in crops)}
     return {name: value for name, value in facts.items() if value}

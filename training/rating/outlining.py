@@ -18,6 +18,7 @@ from NoduleCADLib.outline import Outliner
 from NoduleCADLib.patches import extent_mm
 from NoduleCADLib.volume import Volume
 
+from .. import processes
 from ..data.crops import Crop
 from ..data.sampling import Pose, cut_patch, random_pose, simulate_scanner
 from ..data.scans import WholeScan
@@ -170,7 +171,7 @@ def train_outliner(
     clicks_each = schedule.steps // 50 * min(len(scans), _SCANS_WORTH) // max(len(scans), 1)
     mistakes = find_mistakes(outliner, scans, clicks_each, rng)
     mistakes += find_mistakes(outliner, margins, schedule.steps // 7000, rng)
-    print(f"The first run outlines {len(mistakes)} places that no reader marked")
+    processes.say(f"The first run outlines {len(mistakes)} places that no reader marked")
     finish = replace(
         schedule,
         steps=schedule.steps // 4 + 1,

@@ -9,6 +9,7 @@ from NoduleCADLib.networks.blocks import channels_last
 from NoduleCADLib.networks.retinanet import RetinaNet, RetinaNetConfig, save_retinanet
 from NoduleCADLib.networks.weights import needing_extra
 
+from .. import processes
 from ..data import Dataset
 from ..data.scans import SPACING_MM
 from ..data.slices import read_slices
@@ -51,11 +52,11 @@ def train(preset: str, schedule: Schedule, *, dataset: Dataset, out: Path, devic
 
     if files:
         slices = [one for file in files for one in read_slices(file)]
-        print(f"Training on {len(slices)} whole slices of {len(files)} scans")
+        processes.say(f"Training on {len(slices)} whole slices of {len(files)} scans")
         learn(WholeSlices(slices, network), schedule, out)
     else:
         crops, scans = dataset.crops("train"), dataset.scans("train")
-        print(f"Training on tiles from {len(crops)} nodule crops and {len(scans)} whole scans")
+        processes.say(f"Training on tiles from {len(crops)} nodule crops and {len(scans)} whole scans")
         sources = (crops, scans, dataset.marked, config, MOSAIC_PIXELS[preset])
         learn(Mosaics(*sources), schedule, out)
         if scans and (steps := int(_GRAFT_STEPS * schedule.steps)):
