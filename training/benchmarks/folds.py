@@ -34,7 +34,7 @@ def run(arguments: argparse.Namespace) -> None:
     ]
     pooled = Scores.joined(calibrated)
     figures = summarise(pooled) | {
-        "folds": [fold.sensitivities()[0].mean() for fold in folds],
+        "folds": [fold.sensitivities()[0].mean() for fold in calibrated],
         "reliability": reliability(pooled, dataset.reference),
     }
     print_summary(figures)

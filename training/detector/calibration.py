@@ -1,5 +1,6 @@
 """Turning a detector's raw scores into probabilities."""
 
+import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -10,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import optimize, special
 
+from NoduleCADLib.candidates import MASS_SCORE
 from NoduleCADLib.evaluation import Reference
 from NoduleCADLib.networks import retinanet, segmenter
 from NoduleCADLib.networks.weights import role_of
@@ -34,25 +36,31 @@ def calibrate(weights: Path, dataset: Dataset) -> Line:
     """Fit a slope and an offset on val patients, and store them in the weight file."""
     load, save = _FILES.get(role_of(weights), _FILES[segmenter.ROLE])
     loaded = load(weights)
-    network = loaded.network
-    scores = mark_val(by_pipeline(weights), dataset, planes=PLANES).scores()
-    slope, offset = network.config.calibration
-    line = fit_calibration(recalibrated(scores, (1 / slope, -offset / slope)), dataset.reference)
-    network.config = replace(network.config, calibration=line)
-    save(weights, network, loaded.identity.rpartition(" ")[0])
+
+    def save_with(line: Line, path: Path) -> None:
+        loaded.network.config = replace(loaded.network.config, calibration=line)
+        save(path, loaded.network, loaded.identity.rpartition(" ")[0])
+
+    with tempfile.TemporaryDirectory() as folder:
+        save_with((1.0, 0.0), raw := Path(folder, weights.name))
+        scores = mark_val(by_pipeline(raw), dataset, planes=PLANES).scores()
+    save_with(line := fit_calibration(scores, dataset.reference), weights)
     return line
 
 
 def fit_calibration(scores: Scores, reference: Reference) -> Line:
+    """Masses are left out, since their score is a cap and says nothing of their evidence."""
     true, false, weight = _examples(scores, reference)
-    return fit_logistic(_logits(true), _logits(false), weight)
+    return fit_logistic(_logits(true[true != MASS_SCORE]), _logits(false[false != MASS_SCORE]), weight)
 
 
 def recalibrated(scores: Scores, line: Line) -> Scores:
-    """With this slope and offset applied to each score's logit."""
+    """With this slope and offset applied to each score's logit. A mass stays at its cap."""
 
     def moved(values: Sequence[float]) -> tuple[float, ...]:
-        return tuple(special.expit(line[0] * _logits(np.array(values)) + line[1]).tolist())
+        old = np.array(values)
+        new = special.expit(line[0] * _logits(old) + line[1])
+        return tuple(np.where(old == MASS_SCORE, old, new).tolist())
 
     crops = [
         replace(c, nodule=moved([c.nodule])[0] if c.nodule >= 0 else c.nodule, false=moved(c.false))
