@@ -1,5 +1,7 @@
 """Searching a prepared volume for nodules, and again at lower resolution for masses."""
 
+from functools import partial
+
 from .candidates import Candidate, find_candidates
 from .inference import Inference, Progress
 from .masks import holds
@@ -21,9 +23,10 @@ def search(
     inference: Inference, hu: Volume, region: Volume | None, settings: DetectSettings, progress: Progress
 ) -> list[Candidate]:
     """Every candidate that touches `region`, in rank order. `hu` is at the segmenter's spacing."""
-    probability = inference.probability(
-        hu, planes=settings.planes, exhaustive=settings.exhaustive, region=region, progress=progress
+    read = partial(
+        inference.probability, planes=settings.planes, exhaustive=settings.exhaustive, region=region
     )
+    probability = read(hu, progress=progress)
     found = [candidate for candidate in find_candidates(probability) if candidate.touches(region)]
     config = inference.network.config
     if config.mirrors:
@@ -32,9 +35,7 @@ def search(
         if min(hu.array.shape) < _LEAST_SIDE_VOXELS:
             break
         hu = resample(hu, factor * config.spacing_mm, inference.device)
-        shrunken = inference.probability(
-            hu, planes=settings.planes, region=region, least_voxels=_LEAST_SHRUNKEN_VOXELS // 4
-        )
+        shrunken = read(hu, least_voxels=_LEAST_SHRUNKEN_VOXELS // 4)
         found += [c for c in find_candidates(shrunken) if _is_new_mass(c, found) and c.touches(region)]
     # A mass comes before the pieces of it that were seen on their own, so that its outline takes them in.
     return sorted(found, key=lambda c: (not _is_clear_mass(c), -c.evidence(config.volume_power)))
