@@ -14,7 +14,7 @@ from .luna16 import fold, join
 
 
 def _train(arguments: argparse.Namespace) -> None:
-    weights = presets.train(arguments, open_dataset(arguments), arguments.out)
+    weights = presets.train(arguments, open_dataset(arguments), arguments.out, arguments.start)
     processes.say(f"Wrote {weights}")
 
 
@@ -53,6 +53,8 @@ def main(argv: list[str] | None = None) -> int:
     presets.add_arguments(train, presets.TRAINERS)
     add_data_arguments(train)
     train.add_argument("--out", type=Path, required=True, help="folder for weights, checkpoint and curves")
+    # Not for the folds, whose val patients a trained file may have seen.
+    train.add_argument("--start", type=Path, metavar="FILE", help="train this segmenter's weights further")
     train.set_defaults(run=_train)
 
     calibrate = commands.add_parser(

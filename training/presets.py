@@ -40,14 +40,20 @@ def add_run_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--device", choices=["auto", "cpu", "cuda"], default="auto")
 
 
-def train(arguments: argparse.Namespace, dataset: Dataset, out: Path) -> Path:
-    """Run the preset that `add_arguments`' options describe. Returns its weight file."""
+def train(arguments: argparse.Namespace, dataset: Dataset, out: Path, start: Path | None = None) -> Path:
+    """Run the preset that `add_arguments`' options describe, from the weights in `start` if given.
+
+    Returns its weight file.
+    """
     trainer = next(trainer for trainer in TRAINERS if arguments.preset in trainer.PRESETS)
     options: dict[str, Any] = {}
     if arguments.planes and set(arguments.planes) != set(PLANES):
-        if trainer is not detector:
-            raise InputError(f"--planes is for {', '.join(detector.PRESETS)}, and not for {arguments.preset}")
         options["planes"] = tuple(plane for plane in PLANES if plane in arguments.planes)
+    if start:
+        options["start"] = start.resolve()
+    if options and trainer is not detector:
+        option = min(options)
+        raise InputError(f"--{option} is for {', '.join(detector.PRESETS)}, and not for {arguments.preset}")
     if not dataset.crops("train"):
         raise InputError(f"{dataset.folder} has no nodule of a patient whose split is train")
     _claim(out, arguments.preset, dataset, options)
@@ -63,8 +69,9 @@ def schedule_options(arguments: argparse.Namespace) -> dict[str, Any]:
 def _claim(out: Path, preset: str, dataset: Dataset, options: dict[str, Any]) -> None:
     """Refuse the folder of another run. Going on from it could leak its patients into this split's val."""
     patients = hashlib.sha256(json.dumps(sorted(dataset.patients("train"))).encode()).hexdigest()
-    run, path = json.dumps({"preset": preset, **options, "train_patients": patients}), out / "run.json"
+    run = json.dumps({"preset": preset, **options, "train_patients": patients}, default=str)
+    path = out / "run.json"
     if processes.rank() == 0 and not (path.exists() and any(out.rglob("checkpoint.pt"))):
         write_text(path, run)
     if processes.of_first(processes.rank() == 0 and path.read_text(encoding="utf-8") != run):
-        raise InputError(f"{out} holds a run with another preset, planes or split. Use another --out.")
+        raise InputError(f"{out} holds a run with another preset, planes, start or split. Use another --out.")

@@ -9,6 +9,7 @@ import torch
 from NoduleCADLib.cli import main as nodulecad
 from NoduleCADLib.networks.blocks import channels_last
 from NoduleCADLib.networks.segmenter import Segmenter, load_segmenter, save_segmenter
+from NoduleCADLib.networks.weights import shipped_weights
 from NoduleCADLib.pipeline import Engine
 from NoduleCADLib.scan import Scan
 from NoduleCADLib.settings import DetectSettings
@@ -55,8 +56,23 @@ def test_a_folder_is_not_resumed_with_other_planes_or_patients(shared, tmp_path,
     (tmp_path / "split.csv").write_text("patient_id,split\nLIDC-IDRI-0001,train\n")
     for other in [], ["--planes", "axial", "--split", str(tmp_path / "split.csv")]:
         assert train(shared, "compact-mip", tmp_path, *other) == 1
-        assert "another preset, planes or split" in capsys.readouterr().err
+        assert "another preset, planes, start or split" in capsys.readouterr().err
     assert train(shared, "compact-mip", tmp_path, "--planes", "axial") == 0
+
+
+def test_training_can_start_from_the_shipped_weights(shared, tmp_path, capsys):
+    start = ["--start", str(shipped_weights("segmenter")), "--learning-rate", "1e-5"]
+    assert train(shared, "compact", tmp_path, *start) == 0
+    shipped, trained = (load_segmenter(path).network for path in (None, tmp_path / "segmenter.safetensors"))
+    moved = max((a - b).abs().max() for a, b in zip(shipped.parameters(), trained.parameters(), strict=True))
+    assert 0 < moved < 1e-3
+    assert trained.config.calibration == (1, 0)
+
+    assert train(shared, "compact", tmp_path, *start[2:]) == 1
+    assert "another preset, planes, start or split" in capsys.readouterr().err
+    for preset, message in ("compact-mip", "is not a network of the preset"), ("hscnn", "--start is for"):
+        assert train(shared, preset, tmp_path / preset, *start) == 1
+        assert message in capsys.readouterr().err
 
 
 @pytest.mark.slow
