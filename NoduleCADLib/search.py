@@ -11,9 +11,9 @@ from .settings import DetectSettings
 from .volume import Volume
 
 # From inside a large smooth mass the segmenter sees only flat tissue. Shrunk, the mass looks like a nodule.
-_SHRINKING = (2, 4)
+SHRINKING = (2, 4)
 _LEAST_SIDE_VOXELS = 16
-# A shrunken image has many blobs that the segmenter was not trained on. Only large, clear ones count.
+# In a shrunken image, organs can look like nodules too. Only large, clear ones count.
 _LEAST_SHRUNKEN_VOXELS, _CLEAR_RAW_SCORE = 2000, 0.95
 # A mass is already marked if a mark inside it has this share of its volume.
 _MARKED_SHARE = 0.6
@@ -31,7 +31,7 @@ def search(
     config = inference.network.config
     if config.mirrors:
         found = reread(inference, hu, found, settings.planes)
-    for factor in _SHRINKING:
+    for factor in SHRINKING:
         if min(hu.array.shape) < _LEAST_SIDE_VOXELS:
             break
         hu = resample(hu, factor * config.spacing_mm, inference.device)

@@ -1,12 +1,13 @@
 """Whole scans."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from numpy.typing import NDArray
 
 from NoduleCADLib.errors import InputError
+from NoduleCADLib.resample import resample
 from NoduleCADLib.scan import Scan
 from NoduleCADLib.volume import Volume
 
@@ -35,6 +36,10 @@ class WholeScan:
     def cached(self, name: str, make: Callable[[], NDArray]) -> NDArray:
         """`make()`, kept on disk. `name` must tell all that it depends on besides this scan."""
         return cached_array(f"{self.key} {name}", make)
+
+    def resampled(self, spacing_mm: float) -> "WholeScan":
+        key = f"{self.key} at {spacing_mm} mm"
+        return replace(self, key=key, **cached_volumes(key, lambda: {"hu": resample(self.hu, spacing_mm)}))
 
 
 def scan_volumes(scan: Scan, spacing_mm: float) -> dict[str, Volume]:

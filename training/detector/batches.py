@@ -10,15 +10,16 @@ from torch import Tensor
 
 from NoduleCADLib.clusters import true_voxels
 from NoduleCADLib.resample import normalise
+from NoduleCADLib.search import SHRINKING
 from NoduleCADLib.volume import Box, bounding_box
 
 from ..data.sampling import Pose, cut_patch, random_pose, simulate_scanner
 from .sources import BACKGROUND, NODULE, CropSource, ScanSource, Source
 
 # Share of a batch for each kind of cube, as kinds repeated in a list of 16.
-_KINDS = ["nodule"] * 6 + ["moved"] * 2 + ["crop margin"] + ["scan"] * 2 + ["mined"] * 5
+_KINDS = ["nodule"] * 6 + ["moved"] * 2 + ["shrunken", "crop margin"] + ["scan"] * 2 + ["mined"] * 4
 _SUBSOLID_WEIGHT = 2.0
-_LUNG_HU = -830.0
+_LUNG_HU, _TISSUE_HU = -830.0, (0.0, 80.0)
 _STRETCH, _MASS_ZOOM = 0.1, (1.0, 2.0)
 _WHOLE = (slice(None),) * 3
 
@@ -40,6 +41,7 @@ class Sampler:
         self.crops, self.scans, self.spacing_mm, self.synthetic = crops, scans, spacing_mm, synthetic
         # Mined spots refer to a source by its place here.
         self.sources: list[Source] = [*crops, *scans]
+        self._shrunken: dict[tuple[ScanSource, int], ScanSource] = {}
         self._diameters_mm = np.array([source.crop.diameter_mm for source in crops])
         self._weights = np.array([_SUBSOLID_WEIGHT if source.crop.is_subsolid else 1 for source in crops])
 
@@ -59,15 +61,19 @@ class Sampler:
         for place in (np.arange(count) + rng.random()) * len(_KINDS) / count:
             kind, as_mass = _KINDS[int(place)], masses and rng.random() < 0.7
             # Large nodules are few and vary the most, and missing one costs the most.
-            chances = weights * self._diameters_mm.clip(7, 20) ** (2 if as_mass else 0.7)
+            chances = weights * self._diameters_mm.clip(7, 20) ** (
+                2 if as_mass or kind == "shrunken" else 0.7
+            )
             nodule = int(rng.choice(len(chances), p=chances / chances.sum()))
-            if kind == "nodule" or (kind == "moved" and not self.synthetic):
+            if kind == "nodule" or (kind in ("moved", "shrunken") and not self.synthetic):
                 source, pose = self.crops[nodule], self._pose_for(nodule, as_mass, rng)
                 box = _cut_short(source, rng) if self.synthetic else _WHOLE
                 hu, label = self._cut(source, self._point_in(nodule, rng), size, pose, anchor, box)
+            elif kind == "shrunken" and self.scans:
+                hu, label = self._cut_shrunken(nodule, size, anchor, rng)
             else:
                 # Enlarged as the masses are, or blur alone would give them away.
-                pose = random_pose(rng, _MASS_ZOOM if as_mass else (0.8, 1.25), _STRETCH)
+                pose = self._pose(_MASS_ZOOM if as_mass else (0.8, 1.25), rng)
                 hu, label = self._cut(*self._background(kind, mined, rng), size, pose, anchor)
                 if kind == "moved":
                     hu, label = self._move_in(nodule, hu, label, anchor, rng)
@@ -82,7 +88,10 @@ class Sampler:
     def _pose_for(self, nodule: int, as_mass: bool, rng: np.random.Generator) -> Pose:
         # No nodule is shrunk to a size at which the readers would not have marked it.
         least = min(1.0, max(0.75, 4.5 / self._diameters_mm[nodule]))
-        return random_pose(rng, _MASS_ZOOM if as_mass else (least, 1.3), _STRETCH)
+        return self._pose(_MASS_ZOOM if as_mass else (least, 1.3), rng)
+
+    def _pose(self, zoom_range: tuple[float, float], rng: np.random.Generator) -> Pose:
+        return random_pose(rng, zoom_range, _STRETCH, warped=self.synthetic)
 
     def _point_in(self, nodule: int, rng: np.random.Generator) -> NDArray[np.float64]:
         voxels = true_voxels(self.crops[nodule].crop.mask.array)
@@ -99,10 +108,41 @@ class Sampler:
         chosen = among[rng.integers(len(among))]
         return chosen, rng.choice(chosen.spots) + (rng.integers(-4, 5, 3) if kind == "moved" else 0)
 
-    def _move_in(
-        self, nodule: int, hu: Tensor, label: Tensor, anchor: NDArray[np.intp], rng: np.random.Generator
+    def _cut_shrunken(
+        self, nodule: int, size: int, anchor: NDArray[np.intp], rng: np.random.Generator
     ) -> tuple[Tensor, Tensor]:
-        """Blend a nodule in beside whatever is there. The cube stays as it is if there is too little air."""
+        """A scan as the search for masses sees it, where the heart and the gut are of a nodule's size.
+
+        Half get a nodule that is not shrunk, and so stands for a mass.
+        """
+        source = self.scans[rng.integers(len(self.scans))]
+        for factor in SHRINKING[: rng.integers(len(SHRINKING)) + 1]:
+            if (source, factor) not in self._shrunken:
+                scan = source.scan.resampled(factor * self.spacing_mm)
+                self._shrunken[source, factor] = replace(source, scan=scan)
+            source = self._shrunken[source, factor]
+        pose, with_mass = self._pose((0.8, 1.25), rng), rng.random() < 0.5
+        centre = rng.choice(source.air_spots if with_mass else source.spots)
+        hu, label = self._cut(source, centre, size, _zoomed(pose, 1 / factor), anchor)
+        if not with_mass:
+            return hu, label
+        # A shrunken mass has a sharper edge than a nodule, and must not be known by that.
+        return self._move_in(nodule, hu, label, anchor, rng, solid=rng.random() < 0.6)
+
+    def _move_in(
+        self,
+        nodule: int,
+        hu: Tensor,
+        label: Tensor,
+        anchor: NDArray[np.intp],
+        rng: np.random.Generator,
+        *,
+        solid: bool = False,
+    ) -> tuple[Tensor, Tensor]:
+        """Blend a nodule in beside whatever is there. The cube stays as it is if there is too little air.
+
+        A `solid` one is its outline filled with soft tissue.
+        """
         source, size = self.crops[nodule], len(hu)
         centre, pose = self._point_in(nodule, rng), self._pose_for(nodule, False, rng)
         moved_hu, _ = self._cut(source, centre, size, pose, anchor)
@@ -111,7 +151,9 @@ class Sampler:
         inside = mask > 0.5
         if not inside.any() or (hu[inside] < -600).float().mean() < 0.6:
             return hu, label
-        if inside.sum() > 200 and moved_hu[inside].mean() > -400 and rng.random() < 0.35:
+        if solid:
+            moved_hu = torch.lerp(hu, rng.uniform(*_TISSUE_HU) + 10 * torch.randn_like(hu), mask)
+        elif inside.sum() > 200 and moved_hu[inside].mean() > -400 and rng.random() < 0.35:
             # Fading a solid nodule makes a subsolid one, of which there are few.
             moved_hu = _LUNG_HU + (moved_hu - _LUNG_HU) * rng.uniform(0.3, 0.7)
         near = torch.from_numpy(ndimage.gaussian_filter(mask.numpy(), 1.0, radius=2))
@@ -132,8 +174,12 @@ class Sampler:
         )
 
     def _at_spacing(self, pose: Pose, source: Source) -> Pose:
-        a, b, c = (pose.zoom * source.hu.spacing_mm / self.spacing_mm).tolist()
-        return replace(pose, zoom=(a, b, c))
+        return _zoomed(pose, source.hu.spacing_mm / self.spacing_mm)
+
+
+def _zoomed(pose: Pose, factor: ArrayLike) -> Pose:
+    a, b, c = np.multiply(pose.zoom, factor).tolist()
+    return replace(pose, zoom=(a, b, c))
 
 
 def _cut_short(source: CropSource, rng: np.random.Generator) -> Box:

@@ -18,7 +18,7 @@ from ..data.scans import WholeScan
 # Labels are signed so that they interpolate: the size is the voxel's weight, and beyond a volume it is 0.
 NODULE, UNKNOWN, BACKGROUND = 1, 0, -1
 _DENSE_HU = -650
-_SPOTS_PER_SCAN, _SPOTS_PER_CROP = 100_000, 300
+_SPOTS_PER_SCAN, _SPOTS_PER_CROP, _AIR_SPOTS = 100_000, 300, 5000
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,6 +83,14 @@ class ScanSource:
     def spots(self) -> NDArray[np.int16]:
         digest = hashlib.sha256(self.marked.tobytes()).hexdigest()
         return self.scan.cached(f"spots {_SPOTS_PER_SCAN} {_DENSE_HU} {digest}", self._find_spots)
+
+    @cached_property
+    def air_spots(self) -> NDArray[np.int16]:
+        """(n, 3) indices in the lungs' air, or `spots` where there is none."""
+        air = self.hu.array <= _DENSE_HU
+        spots = _some(air, _AIR_SPOTS) if air.any() else self.spots
+        inside = self.region.values_at(self.hu.to_lps(spots))
+        return spots[inside] if inside.any() else spots
 
     def _find_spots(self) -> NDArray[np.int16]:
         dense = (self.hu.array > _DENSE_HU) & (_background(self.hu, self.marked) == BACKGROUND)

@@ -36,7 +36,7 @@ class DetectorTask:
         if step in (MINING_STEPS * n * (n + 1) // 2 for n in range(1, step // MINING_STEPS + 1)):
             with torch.autocast(self.device.type, enabled=False):
                 inference = Inference(network, self.device, fast_dtype(self.device))
-                self.state = mine(inference, self.sampler.crops, self.sampler.scans, self.state)
+                self.state = mine(inference, self.sampler.crops, self.sampler.scans, self.state, rng)
         count, size = self.preset.schedule.batch_size, self.preset.cube
         masses = step % _LARGE_EVERY == _LARGE_EVERY - 1
         if masses:
