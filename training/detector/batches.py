@@ -61,9 +61,8 @@ class Sampler:
         for place in (np.arange(count) + rng.random()) * len(_KINDS) / count:
             kind, as_mass = _KINDS[int(place)], masses and rng.random() < 0.7
             # Large nodules are few and vary the most, and missing one costs the most.
-            chances = weights * self._diameters_mm.clip(7, 20) ** (
-                2 if as_mass or kind == "shrunken" else 0.7
-            )
+            power = 2 if as_mass or kind == "shrunken" else 0.7
+            chances = weights * self._diameters_mm.clip(7, 20) ** power
             nodule = int(rng.choice(len(chances), p=chances / chances.sum()))
             if kind == "nodule" or (kind in ("moved", "shrunken") and not self.synthetic):
                 source, pose = self.crops[nodule], self._pose_for(nodule, as_mass, rng)
