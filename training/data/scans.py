@@ -39,7 +39,8 @@ class WholeScan:
 
     def resampled(self, spacing_mm: float) -> "WholeScan":
         key = f"{self.key} at {spacing_mm} mm"
-        return replace(self, key=key, **cached_volumes(key, lambda: {"hu": resample(self.hu, spacing_mm)}))
+        volumes = cached_volumes(key, lambda: {"hu": resample(self.hu, spacing_mm)})
+        return replace(self, key=key, hu=volumes["hu"])
 
 
 def scan_volumes(scan: Scan, spacing_mm: float) -> dict[str, Volume]:
